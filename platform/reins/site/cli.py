@@ -4,6 +4,7 @@ import os
 import sys
 
 import django
+from django.conf import settings
 from django.core import management
 from django.db import OperationalError
 
@@ -41,6 +42,9 @@ def _run(argv: list[str]) -> None:
         # It sets Django up by itself, once the keys and addresses that settings read exist.
         management.load_command_class("reins.site", name).run_from_argv(argv)
         return
+    if name == "makemigrations":
+        # It compares models with files. Given a database, it would first wait for that to answer.
+        settings.DATABASES = {}
     if name not in OFFLINE and not name.startswith("-") and {"-h", "--help"}.isdisjoint(argv):
         try:
             _reach_database(migrating=name == "migrate")

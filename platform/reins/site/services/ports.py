@@ -30,6 +30,11 @@ def free_port(wanted: int = 0) -> int:
         return int(listener.getsockname()[1])
 
 
+def accepts(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
 def demo_shop_port(home: Home) -> int:
     """The same one as last time if it is free, since the demo's tools hold it in their URLs."""
     remembered = home.path / "demo-shop.port"

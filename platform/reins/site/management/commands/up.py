@@ -30,10 +30,10 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, port: int, no_demo: bool, workers: int, **options: Any) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGINT, _interrupt)
+        signal.signal(signal.SIGTERM, _interrupt)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(signal.SIGHUP, signal.default_int_handler)
+            signal.signal(signal.SIGHUP, _interrupt)
         home = Home.from_environment()
         with suppress(KeyboardInterrupt):
             home.prepare()
@@ -66,6 +66,8 @@ class Command(BaseCommand):
         reins = [sys.executable, "-P", "-u", "-m", "reins.site.cli"]
         supervisor.start(*(Child(home, name, [*reins, *arguments]) for name, arguments in commands.items()))
         supervisor.wait_until(lambda: _is_ready(url), f"{url}/readyz")
+        if demo:
+            supervisor.wait_until(lambda: ports.accepts(shop_port), "The demo shop")
         self._say(f"Reins is ready at {url} (Ctrl-C stops it)")
 
     def _prepare_data(self, url: str, *, demo: bool) -> None:
@@ -84,6 +86,13 @@ class Command(BaseCommand):
         with suppress(OSError):  # The terminal may be gone, and the children still need tending.
             self.stdout.write(line)
             self.stdout.flush()
+
+
+def _interrupt(*_: object) -> None:
+    # make passes on a signal that its whole group got, and the echo must not cut the orderly stop short.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
 
 
 def _is_ready(url: str) -> bool:
