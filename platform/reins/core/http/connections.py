@@ -105,7 +105,7 @@ def connect(watch: Watch, allow: Sequence[str]) -> Connection:
         if isinstance(error, TimeoutError):
             raise watch.timed_out(f"did not accept a connection within {watch.idle_timeout:g} s") from None
         raise Unreachable(
-            f"Could not connect to {origin}: {error.strerror}. Check the host and port, and that the server is running.",
+            f"Could not connect to {origin}: {error.strerror}. Check the host and port, and that it is running.",
             sent=watch.sent,
         ) from None
 
