@@ -22,11 +22,14 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 	$(BIN)/reins makemigrations --check --dry-run
 
+# Later versions have no wheel for Intel Macs.
+CONSTRAINT := cryptography<49; sys_platform == 'darwin' and platform_machine == 'x86_64'
+
 # Keeps the pins that still fit. ARGS=--upgrade moves them all.
 lock: | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
-		--no-annotate --custom-compile-command "make lock" --output-file requirements.txt $(ARGS)
+	echo "$(CONSTRAINT)" | $(BIN)/uv pip compile pyproject.toml --constraints - --quiet --extra dev --universal \
+		--python-version 3.11 --no-annotate --custom-compile-command "make lock" --output-file requirements.txt $(ARGS)
 
 $(INSTALLED): pyproject.toml requirements.txt | $(BIN)/pip
 	@echo "Installing Python packages into .venv"
