@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from reins.core import http
-from reins.core.errors import Problem
+from reins.core.documents import load_json
+from reins.core.errors import Problem, Refusal
 from reins.core.http.urls import Origin, split_url
 from reins.core.masking import mask, scrub
 from reins.core.text import storable, storable_json
@@ -243,8 +244,8 @@ def _is_transient(status: int) -> bool:
 
 def _reported(text: str) -> Any:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return load_json(text)
+    except Refusal:
         return text
 
 

@@ -106,7 +106,7 @@ class _Calls:
         if call and call.name:
             call.named_again = call.named_again or bool(name)
             if call.named_again and piece.lstrip().startswith("{") and call.whole:
-                call, name = None, call.name  # the same tool once more
+                name, call = call.name, None  # the same tool once more
         if call is None:
             if not (call_id or name or piece):
                 return
