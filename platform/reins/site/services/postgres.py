@@ -81,6 +81,7 @@ def _launch(folder: Path) -> tuple[str, dict[str, Any]]:
     # ones above, so they can stay closed.
     if Path("/proc/self/cwd").exists():
         return "/proc/self/cwd", options
+    folder.parent.chmod(folder.parent.stat().st_mode | 0o001)  # Each folder in the home is closed by itself.
     if closed := [str(parent) for parent in folder.parents if not parent.stat().st_mode & 0o001]:
         raise SetupError(
             f"PostgreSQL cannot run as root, and other users cannot enter {', '.join(closed)}. "
