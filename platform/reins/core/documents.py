@@ -40,6 +40,8 @@ def load_yaml(data: bytes | str) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         cause = " ".join(part for part in (error.problem, error.context) if part)
         mark = error.problem_mark
+        if "nesting depth" in cause:
+            _refuse(mark, _TOO_DEEP)
         if mark and text[mark.index : mark.index + 1] == "\t":
             cause = "YAML is indented with spaces, not tabs"
         _refuse(mark, f"{cause[:1].upper()}{cause[1:]}.")
@@ -129,7 +131,7 @@ def _refuse(mark: Any, cause: str) -> NoReturn:
 
 
 class _Reader:
-    """Builds values from the C parser's events: its own composer recurses without a limit."""
+    """Builds values from the C parser's events: its own composer checks neither keys nor the growth of aliases."""
 
     def __init__(self, text: str) -> None:
         self.parser: Any = yaml.CSafeLoader(text)

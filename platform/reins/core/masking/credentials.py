@@ -37,7 +37,7 @@ _NAMED = re.compile(
 )
 _VALUE = re.compile(
     r"""(?:b?"((?:[^"\\\n]|\\.)*+)|b?'((?:[^'\\\n]|\\.)*+)
-    |(?:(?:bearer|basic|token|digest)\ +)?((?![{\[])(?:[^\s"'&,;<\\\u3000-\u9fff]|[,;](?=\w)|&(?!\w{1,40}=)(?=\w))++))""",
+    |(?:(?:bearer|basic|token|digest)\ +)?((?![{\[])(?:[^\s"'&,;<\\\u3000-\u9fff，；]|[,;](?=\w)|&(?!\w{1,40}=)(?=\w))++))""",
     re.VERBOSE,
 )
 _COOKIES = re.compile(r"""([^\r\n"'\\]++)""")

@@ -23,7 +23,7 @@ _PLAIN = {
 _UNUSUAL = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
 _ESCAPE = re.compile(
     r"%(?:25)?[0-7][0-9A-Fa-f]|%[CDcd][0-9A-Fa-f]%[89ABab][0-9A-Fa-f]|%[Ee][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){2}"
-    r"""|\\\\{0,7}+(?:u[0-9A-Fa-f]{4}|[nrt"'/])|\+(?<=[0-9]\+)(?=[0-9])|\+(?<=%29\+)|\+(?<=earer\+)"""
+    r"""|\\\\{0,7}+(?:u[0-9A-Fa-f]{4}|[nrt"'/])|\+(?<=[0-9]\+)(?=[0-9]|%28)|\+(?<=%29\+)|\+(?<=earer\+)"""
 )
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 # More than any value needs in order to be recognised from its start.
@@ -52,12 +52,14 @@ def mask(text: str) -> str:
 
 def summary(text: str, limit: int = 200) -> str:
     """At most `limit` characters, ending in an ellipsis if cut."""
+    cut = False
     if len(text) > limit:
         found = [item for item in find(text[: limit + _LOOKAHEAD]) if item.start < limit]
         end = max(limit, found[-1].end) if found else limit
-        text = _hide(text[:end], found) + ("…" if end < len(text) else "")
+        cut = end < len(text)
+        text = _hide(text[:end], found)
     text = mask(text)
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"[:limit]
+    return f"{text[: limit - 1]}…"[:limit] if cut or len(text) > limit else text
 
 
 class MaskingFormatter(logging.Formatter):
