@@ -47,6 +47,8 @@ def test_reads_files_as_windows_saves_them(encoding):
         (load_yaml, "a: .nan", "Line 1, column 4: NaN"),
         (load_yaml, "a: 1e999", "infinity"),
         (load_yaml, "a:\n\tb: 1", "Line 2, column 1: .*tabs"),
+        (load_yaml, "a: 1\nb:\u00a02\nc: 3", "Line 2, column 3: .*no-break space"),
+        (load_yaml, "```yaml\na: 1\n```", "Remove the ```"),
         (load_yaml, "a: {{ b }}", "in quotes"),
         (load_yaml, "a: [1", "Line 2.*expected"),
         (load_yaml, "a: &a [*a]", "anchor"),

@@ -46,6 +46,7 @@ READABLE = [
     "$1,234,567.89 or 1 234 567,89 € or +1234567.89 or 0.13812345678",
     "v1.22.333 10.0.19045.3803 192.168.100.200:8080 2001:db8::1 react@18.2.0 logo@2x.png",
     "max_tokens: 512, basic information, the password is required, next_page_token=abc",
+    "At +37.7749295 on 01-15-24 0930 or 01/15/2024 0930. The phone costs 1299000. Invalid token: expired",
     "pages 100-200 (2019) 123-145, years 2019 2020 2021 2022",
 ]
 
@@ -74,6 +75,9 @@ def test_masks_encoded_values(value, masked):
         ("Cookie: a=1; b=2\nHost: x", "Cookie: ********\nHost: x"),
         ("my password is hunter2", "my password is ********"),
         ("密码：abc123，谢谢", "密码：********，谢谢"),
+        ("Text 4155552671 or 0171/1234567", "Text ****2671 or ****4567"),
+        ("For the booking 4111 1111 1111 1111 cvv 123", "For the booking ****1111 cvv ********"),
+        ("邮箱：张三@例子.com", "邮箱：张***@例子.com"),
         ("Phone: 467 3395", "Phone: ****95"),
         ("My SSN is 078051120", "My SSN is ****1120"),
         ("13812345678 13912345678", "138****5678 139****5678"),
@@ -154,6 +158,11 @@ def test_json_keys_give_context():
         "a***@example.com #9": 2,
     }
     assert mask_json(mask_json(value)) == mask_json(value)
+
+
+def test_a_name_and_value_pair_is_read_like_a_property():
+    pairs = [{"name": "X-Api-Key", "value": "abc"}, {"name": "Accept", "value": "abc"}]
+    assert [pair["value"] for pair in mask_json(pairs)] == [HIDDEN, "abc"]
 
 
 def test_a_schema_marks_what_no_pattern_could_find():

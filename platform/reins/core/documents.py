@@ -30,7 +30,8 @@ _NUMBER = re.compile(
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", f"{_TAG}str", f"{_TAG}timestamp", f"{_TAG}binary"}
 _TAGS = {None, *_TEXT_TAGS, *(_TAG + name for name in ("int", "float", "bool", "null", "map", "seq"))}
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|NaN|-?Infinity|-?[0-9][0-9.eE+-]*+')
+_NO_BREAK_SPACE = re.compile(r"^[ -]*(?:\w+:)?\u00a0", re.MULTILINE)
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]|NaN|-?Infinity|-?[0-9][0-9.eE+-]*+')
 
 
 def load_yaml(data: bytes | str) -> list[Any]:
@@ -38,13 +39,7 @@ def load_yaml(data: bytes | str) -> list[Any]:
     try:
         return _Reader(text).documents()
     except yaml.MarkedYAMLError as error:
-        cause = " ".join(part for part in (error.problem, error.context) if part)
-        mark = error.problem_mark
-        if "nesting depth" in cause:
-            _refuse(mark, _TOO_DEEP)
-        if mark and text[mark.index : mark.index + 1] == "\t":
-            cause = "YAML is indented with spaces, not tabs"
-        _refuse(mark, f"{cause[:1].upper()}{cause[1:]}.")
+        _explain(error, text)
     except yaml.reader.ReaderError as error:
         before = text.encode()[: error.position].decode(errors="ignore")
         _refuse_at(text, len(before), "YAML cannot hold this control character.")
@@ -72,6 +67,22 @@ def load_json(data: bytes | str) -> Any:
     return storable_json(value) if has_nul else value
 
 
+def _explain(error: yaml.MarkedYAMLError, text: str) -> NoReturn:
+    cause = " ".join(part for part in (error.problem, error.context) if part)
+    mark = error.problem_mark
+    index = mark.index if mark else 0
+    if "nesting depth" in cause:
+        _refuse(mark, _TOO_DEEP)
+    if text.startswith("\t", index):
+        _refuse(mark, "YAML is indented with spaces, not tabs.")
+    if text.startswith("```", index):
+        _refuse(mark, "Remove the ``` lines around the YAML.")
+    # The parser notices this only on the line after it.
+    if pasted := _NO_BREAK_SPACE.search(text, max(0, index - 200), index):
+        _refuse_at(text, pasted.end() - 1, "This is a no-break space. Type an ordinary space in its place.")
+    _refuse(mark, f"{cause[:1].upper()}{cause[1:]}.")
+
+
 def _too_deep(value: Any) -> bool:
     level = [value] if type(value) in (dict, list) else []
     for _ in range(MAX_DEPTH):
@@ -87,11 +98,8 @@ def _too_deep(value: Any) -> bool:
 
 
 def _check_json(text: str) -> None:
-    depth = position = 0
-    while token := _JSON_TOKEN.search(text, position):
-        if '"' in text[position : token.start()]:
-            return  # A string that never ends, which the parser reports.
-        position = token.end()
+    depth = 0
+    for token in _JSON_TOKEN.finditer(text):
         first = token[0][0]
         depth += (first in "[{") - (first in "]}")
         if depth > MAX_DEPTH:

@@ -10,7 +10,7 @@ from reins.core.masking.found import Found
 
 # Scripts that are written with spaces. Others would run on into the sentence around an address.
 _LETTER = r"A-Za-z\u00c0-\u024f\u0370-\u052f"
-_DOMAIN = re.compile(rf"@((?:[{_LETTER}0-9-]{{1,63}}+\.){{1,8}}[{_LETTER}]{{2,24}})")
+_DOMAIN = re.compile(rf"@((?:(?:[{_LETTER}0-9-]{{1,63}}+|[\u4e00-\u9fff]{{1,20}}+)\.){{1,8}}[{_LETTER}]{{2,24}})")
 _LOCAL_REVERSED = re.compile(rf"[{_LETTER}0-9_.+'-]{{0,127}}[{_LETTER}0-9_]|[\u4e00-\u9fff]{{1,4}}")
 _SCALED_IMAGE = re.compile(r"\dx\.(?:png|jpe?g|gif|webp|svg)")
 

@@ -30,20 +30,24 @@ _SHAPED = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _SHAPE_HINT = re.compile(r"[-_]|\.\w|eyJ|A[KSI][Iz]|LTAI", re.ASCII)
+_NAME_HINT = re.compile(r":|=|>|pass|cv[vc]|key is|token is|密|口令")
 _NAMED = re.compile(
     rf"""(?:{NAMES}|signature(?==)|sig(?<=[?&]sig)|key(?<=[?&]key))
-    (?P<link>["']?[ \t]{{0,8}}(?:=>|[:=]|是|为|(?<=\ )is\ )[ \t]{{0,8}}|(?<=--password)\ |>)""",
+    (?P<link>["']?[ \t]{{0,8}}(?:=>|[:=]|是|为|(?<=\ )is\ )[ \t]{{0,8}}|(?<=--password)\ |(?<=cv[vc])\ (?=\d)|>)""",
     re.VERBOSE,
 )
 _VALUE = re.compile(
     r"""(?:b?"((?:[^"\\\n]|\\.)*+)|b?'((?:[^'\\\n]|\\.)*+)
-    |(?:(?:bearer|basic|token|digest)\ +)?((?![{\[])(?:[^\s"'&,;<\\\u3000-\u9fff，；]|[,;](?=\w)|&(?!\w{1,40}=)(?=\w))++))""",
+    |(?:(?:bearer|basic|token|digest)\ +)?
+    ((?![{\[])(?:[^\s"'&,;<\\\u3000-\u9fff，；]|[,;](?=\w)|&(?!\w{1,40}=)(?=\w))++))""",
     re.VERBOSE,
 )
 _COOKIES = re.compile(r"""([^\r\n"'\\]++)""")
 _SCHEME = re.compile(r"(?:bearer|basic) +([\w.~+/=-]{8,})", re.ASCII)
 _IN_URL = re.compile(r"://[^\s:/?#\"]{0,256}+:([^\s/\"]{1,256})@")
 _PLAIN_WORD = re.compile(r"[A-Za-z]?[a-z]*(?:[-/][A-Za-z]?[a-z]+)*\.*")
+# In "Invalid token: expired" a cause follows the colon.
+_COMPLAINTS = ("invalid ", "unexpected ", "missing ")
 _NOT_A_VALUE = re.compile(r"(?:\**|true|false|null|none)[.)}\]]*")
 
 
@@ -61,7 +65,7 @@ def _spans(text: str, lower: str) -> Iterator[tuple[int, int]]:
                 yield match.span(1)
     if "://" in text and "@" in text:
         yield from (match.span(1) for match in _IN_URL.finditer(text) if match[1] != HIDDEN)
-    if ":" in text or "=" in text or "pass" in lower or "</" in text or " key" in lower or "密" in text:
+    if _NAME_HINT.search(lower):
         yield from _named(text, lower)
 
 
@@ -75,6 +79,8 @@ def _named(text: str, lower: str) -> Iterator[tuple[int, int]]:
         if not value:
             continue
         start, position = value.span(value.lastindex or 0)
-        in_prose = name["link"].strip() == "is" and _PLAIN_WORD.fullmatch(text, start, position)
-        if not in_prose and not _NOT_A_VALUE.fullmatch(lower, start, position):
+        in_prose = name["link"].strip() == "is" or lower.endswith(_COMPLAINTS, 0, name.start())
+        if in_prose and _PLAIN_WORD.fullmatch(text, start, position):
+            continue
+        if not _NOT_A_VALUE.fullmatch(lower, start, position):
             yield start, position

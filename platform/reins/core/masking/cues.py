@@ -21,13 +21,13 @@ _KINDS: dict[str | None, Kind] = {kind: kind for kind in _LABELS}
 # Words too common to be a label, which point to a phone only when they lead straight up to the number.
 _CALLING = re.compile(
     r"\b(?:(?:call|dial|ring|text|sms|reach|contact|answer|messag|voicemail)[a-z]*\b[^\d.?!\n]{0,24}"
-    r"\b(?:at|on|to|via|from|me|us|number|registered)(?: is)?|(?<!tool )call|dial|ring"
+    r"\b(?:at|on|to|via|from|me|us|number|registered)(?: is)?|(?<!tool )call|dial|ring|text(?= )|sms"
     r"|(?:my|his|her|our|their|your) (?:new )?number(?: is)?|(?:desk|office|home|work|contact)(?= ?:))[\s:]*\Z"
 )
 _LABEL_AFTER = re.compile(r"[ (-]{1,2}(?:office|fax|mobile|cell|home|work|phone|tel)\b(?! ?:| [a-z])")
 _REFERENCE = re.compile(
     r"(?:(?<![a-z])(?:order|invoice|tracking|ticket|ref|reference|transaction|txn|sku|isbn|ean|serial|shipment|parcel"
-    r"|booking|version|build|amount|total|balance|price|timestamp|usd|eur|gbp|cny|rmb)"
+    r"|booking|version|build|amount|total|balance|price|costs?|timestamp|usd|eur|gbp|cny|rmb)"
     r"(?:[ _-]?(?:id|no|number|num|code))?(?: is| was| of)?|(?:订单|单号|流水|发票|金额)(?:编?号码?)?[是为]?|[$€£¥￥])"
     r"""[ :=#."'_-]{0,5}\Z"""
 )

@@ -16,7 +16,7 @@ _SHORTEST_FRAGMENT = 8
 def scrub(text: str, secrets: Iterable[str]) -> str:
     # Nothing is cached, so that no secret outlives the call.
     forms = {form for secret in secrets if secret.strip() for form in _forms(secret)}
-    parts = []
+    parts: list[str] = []
     position = 0
     for start, end in sorted(span for form in forms for span in _occurrences(text, form)):
         if start >= position:

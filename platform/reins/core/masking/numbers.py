@@ -11,7 +11,7 @@ from reins.core.masking.cues import cue, is_reference
 from reins.core.masking.found import Found, Kind
 
 # At least seven digits, with the separators that people write between them.
-RUN = re.compile(r"[0-9](?:[ ().-]{0,3}+[0-9]){6,}+")
+RUN = re.compile(r"[0-9](?:[ ()./-]{0,3}+[0-9]){6,}+")
 _NOT_DIGIT = re.compile(r"[^0-9X]")
 _DIGITS = re.compile(r"[0-9]+")
 _GLUED_BEFORE = re.compile(r"(?<=[a-z])|(?<=[a-z0-9]-)(?<!\A-)")
@@ -37,7 +37,7 @@ def _rule(kind: Kind | None, pattern: str, *, needs_cue: bool = False) -> _Rule:
     return _Rule(kind, re.compile(rf"(?<!\d)(?<!\d[.-])(?:{pattern})(?!\d|[.-]\d)", re.ASCII), needs_cue)
 
 
-_INTERNATIONAL = _rule("phone", r"\(?\+ ?(?!\d+\.\d\d?(?![\d.]))[1-9](?:[ ().-]{0,3}\d){6,16}")
+_INTERNATIONAL = _rule("phone", r"\(?\+ ?(?!\d+\.\d{1,8}(?![\d.]))[1-9](?:[ ().-]{0,3}\d){6,16}")
 _RULES = (
     _INTERNATIONAL,
     _rule(None, rf"{_YEAR}([.-]){_MONTH}\1{_DAY}|{_DAY}([.-]){_DAY}\2{_YEAR}|{_OCTET}(?:\.{_OCTET}){{3}}"),
@@ -50,8 +50,9 @@ _RULES = (
     _rule("card", r"\d{4}([ -])\d{4}\1\d{4,7}", needs_cue=True),
     _rule("ssn", r"\d{3}-\d\d-\d{4}|(?<!\d )[0-8]\d\d([ .])\d\d\1\d{4}(?! \d)"),
     _rule("ssn", r"\d{3}[ .-]?\d\d[ .-]?\d{4}", needs_cue=True),
-    _rule(None, r"\d++\.\d++"),
+    _rule(None, rf"\d++\.\d++|{_DAY}([./-]){_DAY}\1(?:{_YEAR}|\d\d)|{_YEAR}/{_MONTH}/{_DAY}"),
     _rule("phone", r"(?:(?:00)?86[ -]?)?1[3-9]\d(?:[ .-]?\d{4}[ .-]?\d{4}|\d([ -])\d{3}\1\d{4})"),
+    _rule("phone", r"\d{3}-\d{3}-\d{4}|0[1-9]\d{1,3} ?/ ?\d{6,8}"),
     _rule("phone", r"(?:(?:00)?1[ .-]?)?(?:\(\d{3}\)[ -]?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}|[48]00-\d{4}-\d{3}"),
     _rule("phone", r"(?<!\d )(?=(?:[ ().-]{0,2}\d){9})(?:00?[1-9]\d{0,3}(?:[ .-]\d{2,8}){1,4}|0[1-9]\d{8,10})"),
     _rule("phone", rf"\((?!{_YEAR})\d{{2,5}}\) ?(?:\d{{2,5}}(?:[ -]\d{{2,4}}){{1,3}}|\d{{6,8}})"),
@@ -105,7 +106,10 @@ def _judge(rule: _Rule, kind: Kind, lower: str, start: int, end: int) -> Found |
         needs_cue = needs_cue or not _ISSUED.fullmatch(digits)
     elif kind == "phone" and len(digits) > 15:
         return None
-    if (needs_cue and cue(lower, start, end) != kind) or is_reference(lower, start, end):
+    if needs_cue and cue(lower, start, end) != kind:
+        return None
+    # Nobody writes an order number in a card's groups with a card's check digit.
+    if (kind != "card" or needs_cue or written.isdigit()) and is_reference(lower, start, end):
         return None
     if kind == "phone":
         return _phone(start, end, _national(written, digits))

@@ -114,7 +114,7 @@ def _merge(found: list[Found]) -> list[Found]:
 
 
 def _hide(text: str, found: list[Found]) -> str:
-    parts = []
+    parts: list[str] = []
     position = 0
     for item in found:
         parts += text[position : item.start], item.masked

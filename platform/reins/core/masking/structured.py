@@ -90,7 +90,9 @@ class _Walk:
             while shown in result:
                 shown = f"{shown} #{len(result) + 1}"
             if name in ("number", "value"):
-                hint = outer
+                # Headers and variables often come as {"name": "X-Api-Key", "value": ...}.
+                title = value.get("name", value.get("key"))
+                hint = (isinstance(title, str) and _read_key(title[-_LONGEST_NAME:])[1]) or outer
             result[key if shown == name else shown] = self.visit(item, nodes and of_property(nodes, name), hint)
         return result
 
@@ -105,7 +107,10 @@ class _Walk:
     def _hidden(self, value: Any) -> str:
         if self.canonical is not None:
             for leaf in _leaves(value):
-                self.canonical += [found.canonical for found in find(leaf)] or [leaf]
+                inside = find(leaf)
+                self.canonical += (found.canonical for found in inside)
+                if not inside or inside[0].end - inside[0].start < len(leaf):
+                    self.canonical.append(leaf)
         return HIDDEN
 
 

@@ -26,7 +26,7 @@ def applicable(nodes: list[Node], root: Any) -> list[Node]:
 
 
 def of_property(nodes: list[Node], name: str) -> list[Node]:
-    found = []
+    found: list[Any] = []
     for node in nodes:
         # The validator's engine reads the pattern as validation does, and bounds its backtracking.
         named = [
@@ -41,7 +41,7 @@ def of_property(nodes: list[Node], name: str) -> list[Node]:
 
 
 def of_item(nodes: list[Node], index: int) -> list[Node]:
-    found = []
+    found: list[Any] = []
     for node in nodes:
         first, rest = node.get("prefixItems", ()), node.get("items")
         if isinstance(rest, list):
