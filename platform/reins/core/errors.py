@@ -1,7 +1,9 @@
 """The refusals that actions raise. Pages, the API and commands each present them in their own way."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -16,8 +18,14 @@ class Problem:
         return ": ".join(part for part in (self.document, self.field, self.message) if part)
 
 
+def within(field: str, problems: Iterable[Problem]) -> list[Problem]:
+    """The same problems, seen from the document that holds their subject under `field`."""
+    return [Problem(f"{field}.{problem.field}".strip("."), problem.message) for problem in problems]
+
+
 class Refusal(Exception):
     status = HTTPStatus.BAD_REQUEST
+    problems: tuple[Problem, ...] = ()
 
 
 class Invalid(Refusal):
@@ -26,7 +34,7 @@ class Invalid(Refusal):
         self.problems = problems
 
     @classmethod
-    def at(cls, field: str, message: str) -> "Invalid":
+    def at(cls, field: str, message: str) -> Self:
         return cls(Problem(field, message))
 
 
@@ -42,6 +50,18 @@ class Denied(Refusal):
 
 
 class Conflict(Refusal):
+    status = HTTPStatus.CONFLICT
+
+
+class NotFound(Invalid):
+    """A field names something that is missing, or hidden from the actor."""
+
+    status = HTTPStatus.NOT_FOUND
+
+
+class NotReady(Invalid):
+    """The request is well formed, but these problems stand in its way."""
+
     status = HTTPStatus.CONFLICT
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from reins.core.errors import Invalid
+from reins.core.errors import Invalid, Problem, within
+from reins.core.schemas import Schema
 
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}"
 Name = Annotated[str, msgspec.Meta(pattern=rf"^{NAME}\Z")]
@@ -44,3 +45,16 @@ def canonical(value: object) -> bytes:
 
 def content_hash(value: object) -> str:
     return hashlib.sha256(canonical(value)).hexdigest()
+
+
+def schema_problems(document: dict[str, Any] | None, field: str, *, must_be_object: bool = False) -> list[Problem]:
+    """What is wrong with a JSON Schema that a resource holds under `field`."""
+    if document is None:
+        return []
+    try:
+        Schema(document)
+    except Invalid as error:
+        return within(field, error.problems)
+    if must_be_object and document.get("type") != "object":
+        return [Problem(f"{field}.type", "This must be `object`.")]
+    return []

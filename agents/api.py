@@ -1,0 +1,71 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents import actions, validation
+from agents.models import Agent, AgentVersion
+from reins.core.api import Body, ProblemSerializer
+from tenants.api.base import Api
+from tenants.models import Environment
+from tenants.resources.api import ResourceApi, ResourceSerializer, VersionSerializer
+
+
+class AgentSerializer(ResourceSerializer):
+    project = serializers.CharField(allow_null=True)
+    deployments = serializers.SerializerMethodField(help_text="The id of the version in each environment.")
+
+    def get_deployments(self, agent: Agent) -> dict[str, str]:
+        return {deployment.environment: str(deployment.version_id) for deployment in agent.deployments.all()}
+
+
+class AgentVersionSerializer(VersionSerializer):
+    agent_id = serializers.UUIDField(source="resource_id")
+    state = serializers.ChoiceField(AgentVersion.State.choices)
+    document = serializers.SerializerMethodField(help_text="Prompts appear only to those who may read them.")
+
+    def get_document(self, version: AgentVersion) -> dict[str, Any]:
+        return version.document_for(self.context["actor"])
+
+
+class DeploySerializer(Body):
+    environment = serializers.ChoiceField(Environment.choices)
+
+
+class ValidateSerializer(Body):
+    environment = serializers.ChoiceField(Environment.choices, default=None)
+
+
+class ValidationSerializer(serializers.Serializer[Any]):
+    valid = serializers.BooleanField()
+    errors = ProblemSerializer(many=True)  # type: ignore[assignment]
+
+
+@extend_schema_view(versions=extend_schema(responses=AgentVersionSerializer(many=True)))
+class Agents(ResourceApi):
+    queryset = Agent.objects.select_related("project").prefetch_related("deployments")
+    serializer_class = AgentSerializer
+    version_serializer = AgentVersionSerializer
+
+
+class Versions(mixins.RetrieveModelMixin, Api[AgentVersion]):
+    queryset = AgentVersion.objects.select_related("resource", "author")
+    serializer_class = AgentVersionSerializer
+
+    @extend_schema(request=ValidateSerializer, responses=ValidationSerializer)
+    @action(detail=True, methods=["post"])
+    def validate(self, request: Request, pk: str) -> Response:
+        """What would keep this version from being deployed: anywhere, or to the environment named."""
+        version = self.get_object()
+        problems = list(validation.obstacles(version, self.body(ValidateSerializer)["environment"], self.actor.member))
+        return Response({"valid": not problems, "errors": problems})
+
+    @extend_schema(request=DeploySerializer)
+    @action(detail=True, methods=["post"])
+    def deploy(self, request: Request, pk: str) -> Response:
+        version = self.get_object()
+        actions.deploy(version, **self.body(DeploySerializer), actor=self.actor)
+        return self.answer(version)

@@ -1,0 +1,1 @@
+UNFOLD = {"SITE_TITLE": "Reins admin", "SITE_HEADER": "Reins admin"}

@@ -1,0 +1,202 @@
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.manifest import manifest_of
+from agents.models import Agent, Deployment, permission_to_run
+from reins.core.db.scope import rows
+from reins.core.errors import Conflict, Denied, Invalid, NotReady, Problem, TooLarge, within
+from reins.core.masking import mask_json, summary
+from reins.core.specs import canonical
+from runs import inbox
+from runs.engine import events as e
+from runs.engine import records
+from runs.engine.state import State, as_text
+from runs.models import Approval, Conversation, Run, Status, Tag
+from tenants.acting import action
+from tenants.actors import Actor
+from tenants.audit.log import marks, record
+from tenants.models import Member
+from tenants.models.base import data_key
+from tenants.roles import Permission
+
+MAX_INPUT_BYTES = 1_000_000
+MAX_METADATA_BYTES = 8000
+MAX_METADATA_KEYS = 50
+
+
+def find_agent(name_or_id: str, actor: Actor) -> Agent | None:
+    which = Q(name=name_or_id)
+    with suppress(ValueError):
+        which |= Q(pk=UUID(name_or_id))
+    return Agent.objects.visible_to(actor).filter(which).first()
+
+
+def tags(tenant_id: UUID, values: Iterable[object]) -> list[str]:
+    return marks(tenant_id, (str(value) for value in values if value not in ("", None)))
+
+
+def _check_sizes(given: dict[str, Any], metadata: dict[str, Any]) -> None:
+    if len(canonical(given)) > MAX_INPUT_BYTES:
+        raise TooLarge(_("input: A run's input may be at most 1 MB."))
+    if len(metadata) > MAX_METADATA_KEYS or len(canonical(metadata)) > MAX_METADATA_BYTES:
+        raise Invalid.at("metadata", _("Metadata may have at most 50 keys and 8,000 bytes."))
+
+
+def _conversation(conversation_id: UUID | None, **owner: Any) -> Conversation:
+    if conversation_id is None:
+        return Conversation.objects.create(**owner)
+    conversation = Conversation.objects.filter(pk=conversation_id, **owner).first()
+    if conversation is None:
+        message = _("You have no such conversation with this agent, in this environment and for this end user.")
+        raise Invalid.at("conversation_id", message)
+    return conversation
+
+
+def _repeated(member: Member, idempotency_digest: str, request_digest: str) -> Run | None:
+    # Twins that arrive together wait here for the first, and then find its run.
+    rows("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [idempotency_digest])
+    run = Run.objects.filter(requester=member, idempotency_digest=idempotency_digest).first()
+    if run and run.request_digest != request_digest:
+        raise Conflict(_("This Idempotency-Key was already used for a different request."))
+    return run
+
+
+@action
+def start_run(
+    agent: Agent,
+    environment: str,
+    given: dict[str, Any],
+    *,
+    conversation_id: UUID | None = None,
+    end_user: str = "",
+    metadata: dict[str, Any] | None = None,
+    idempotency_key: str = "",
+    actor: Actor,
+) -> Run:
+    """The run's first event is its audit record."""
+    actor.require(permission_to_run(environment), agent)
+    if end_user:
+        actor.require(Permission.ACT_FOR_CUSTOMERS)
+    if actor.member is None:
+        raise Denied(_("A run needs a person or a service account to answer for it."))
+    metadata = metadata or {}
+    _check_sizes(given, metadata)
+    key = data_key(actor.tenant.pk)
+    once = {}
+    if idempotency_key:
+        once = {
+            "idempotency_digest": key.digest(idempotency_key.encode()),
+            "request_digest": key.digest(
+                canonical([agent.pk, environment, given, conversation_id, end_user, metadata])
+            ),
+        }
+        if run := _repeated(actor.member, **once):
+            return run
+    deployed = Deployment.objects.filter(agent=agent, environment=environment)
+    version_id = deployed.values_list("version_id", flat=True).first()
+    if version_id is None:
+        names = {"agent": agent, "environment": environment}
+        raise NotReady(Problem("environment", _("%(agent)s is not deployed to %(environment)s.") % names))
+    manifest = manifest_of(actor.tenant.pk, version_id)
+    given = manifest.input.with_defaults(given)
+    if problems := manifest.input.problems(given):
+        raise Invalid(*within("input", problems))
+    owner = {"agent": agent, "environment": environment, "requester": actor.member}
+    run = Run(
+        **owner,
+        **once,
+        tenant=actor.tenant,
+        version_id=version_id,
+        conversation=_conversation(
+            conversation_id, **owner, end_user_digest=end_user and key.digest(end_user.encode())
+        ),
+        follows=conversation_id is not None,
+        key=actor.key,
+        end_user=summary(end_user),
+        metadata=mask_json(metadata),
+        seq=1,
+        wake_at=inbox.resend_time(),
+    )
+    started = e.RunStarted(
+        version=manifest.reference, hash=manifest.hash, by=actor.name, input=given, metadata=metadata, end_user=end_user
+    )
+    first = inbox.encode(run, started)
+    run.summary = summary(as_text(first.data["input"]))
+    run.save(force_insert=True)
+    inbox.write(run, first)
+    Tag.objects.bulk_create(Tag(run=run, digest=each) for each in tags(run.tenant_id, [end_user, *metadata.values()]))
+    return run
+
+
+def may_steer(run: Run, actor: Actor) -> bool:
+    own = run.is_own(actor) and permission_to_run(run.environment) in actor.ceiling
+    return own or actor.can(Permission.RECOVER_RUNS)
+
+
+def _take(run: Run, actor: Actor) -> None:
+    if not may_steer(run, actor):
+        actor.require(Permission.RECOVER_RUNS, run)
+    inbox.lock(run)
+
+
+def _require_open(run: Run) -> None:
+    if run.has_ended:
+        raise Conflict(_("This run has already ended: %(status)s.") % {"status": run.status})
+
+
+@action
+def cancel_run(run: Run, *, actor: Actor) -> None:
+    """No call starts after this. The worker breaks off models and reads, and records a write that is under way."""
+    _take(run, actor)
+    if run.status == Status.CANCELLED:
+        return
+    _require_open(run)
+    pending = run.approvals.filter(status=Approval.Status.PENDING)
+    pending.update(status=Approval.Status.CANCELLED, decided_at=timezone.now())
+    inbox.deliver(run, e.CancelRequested(by=actor.name), Status.CANCELLED)
+    record(actor, "run.cancelled", run)
+
+
+@action
+def pause_run(run: Run, *, actor: Actor) -> None:
+    """Calls under way finish, and no other starts."""
+    _take(run, actor)
+    _require_open(run)
+    if run.status != Status.PAUSED:
+        inbox.deliver(run, e.RunPaused(by=actor.name, own=run.is_own(actor)), Status.PAUSED)
+        record(actor, "run.paused", run)
+
+
+@action
+def resume_run(run: Run, choice: e.Recovery = "retry", *, note: str = "", actor: Actor) -> None:
+    """Continue a paused run, or settle the first write whose outcome is unknown."""
+    if choice == "terminate":
+        return cancel_run(run, actor=actor)
+    _take(run, actor)
+    _require_open(run)
+    events = records.load([run.pk])[run.pk]
+    state = State.of(events)
+    if state.paused:
+        if choice != "retry":
+            raise Conflict(_("This run is paused. Resume it with `retry` first."))
+        paused = next(event for event in reversed(events) if isinstance(event, e.RunPaused))
+        if not paused.own:
+            actor.require(Permission.RECOVER_RUNS, run)
+        inbox.deliver(run, e.RunResumed(by=actor.name), Status.QUEUED)
+        record(actor, "run.resumed", run)
+        return None
+    actor.require(Permission.RECOVER_RUNS, run)
+    if not state.held:
+        raise Conflict(_("This run is neither paused nor held for a write whose outcome is unknown."))
+    # Sending a write again is a new decision to make it.
+    alone = choice == "retry" and actor.require_second_person(run.requester, run)
+    use = state.held[0]
+    inbox.deliver(run, e.OutcomeDecided(call=use.call, action=choice, by=actor.name, note=note))
+    record(actor, "run.recovered", run, choice=choice, tool=use.tool, call=use.call, note=note, self_decided=alone)
+    return None

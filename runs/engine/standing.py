@@ -1,0 +1,31 @@
+"""What a requester may still do with an agent version. Every step is checked against it."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from uuid import UUID
+
+from agents.models import AgentVersion, permission_to_run
+from reins.core.db.scope import briefly, tenant_scope
+from tenants.actors import Actor
+from tenants.models import Member
+from tools.registry.models import ToolVersion
+
+
+@dataclass(frozen=True)
+class Standing:
+    refusal: str = ""
+    tools: dict[UUID, str] = field(default_factory=dict)  # why each of these versions may not be called
+
+
+@lru_cache(maxsize=8192)
+def standing(tenant_id: UUID, epoch: int, requester_id: UUID, version_id: UUID, environment: str) -> Standing:
+    """`epoch` only keys the cache: a step that relied on an outdated answer does not commit."""
+    with briefly(), tenant_scope(tenant_id):
+        member = Member.objects.current().select_related("tenant").filter(pk=requester_id).first()
+        version = AgentVersion.objects.select_related("resource").get(pk=version_id)
+        if member is None:
+            return Standing("Whoever started this run has been removed, or the tenant has been suspended.")
+        if not Actor.of(member).can(permission_to_run(environment), version.resource):
+            return Standing(f"{member} may no longer run {version.resource} in {environment}.")
+        tools = ToolVersion.objects.filter(pk__in=version.pinned).select_related("resource")
+        return Standing(tools={tool.pk: reason for tool in tools if (reason := tool.obstacle(environment, member))})

@@ -1,0 +1,75 @@
+"""The worker's statements. Each is one autocommit round trip, past the ORM."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, LiteralString
+from uuid import UUID
+
+import msgspec
+import psycopg
+from django.conf import settings
+from django.db import connections
+
+from runs.engine import events as e
+from runs.engine import records
+from tenants.audit.log import Draft
+
+
+class Claim(msgspec.Struct):
+    tenant_id: UUID
+    id: UUID
+    fence: int
+    epoch: int
+    version_id: UUID
+    environment: str
+    requester_id: UUID
+    key_id: UUID | None
+    conversation_id: UUID
+    follows: bool
+    created_at: datetime
+    events: list[tuple[int, str, dict[str, Any], bytes | None]]
+
+    def decoded(self) -> list[e.Event]:
+        return [records.decode(self.tenant_id, self.id, *row) for row in self.events]
+
+
+class Commit(msgspec.Struct, kw_only=True):
+    events: list[records.Record]
+    approvals: list[e.ApprovalRequested]
+    audit: list[Draft]
+    status: str
+    cost_usd: Decimal
+    reserved_usd: Decimal
+    tokens: int
+    error: str
+    error_class: str
+    finished: bool
+    lease: float | None  # none lets go of the run
+    wake_at: float | None
+
+
+_claims = msgspec.json.Decoder(Claim)
+_database: Any = connections["default"]
+
+
+def query(sql: LiteralString, *params: object) -> list[tuple[Any, ...]]:
+    pool = _database.pool
+    if pool.closed:
+        pool.open()
+    connection = pool.getconn()
+    try:
+        return psycopg.Cursor(connection).execute(sql, params, prepare=True).fetchall()
+    finally:
+        pool.putconn(connection)
+
+
+def claim(tenant_id: UUID, run_id: UUID, held: int | None = None) -> Claim | None:
+    sql = "SELECT reins_claim(%s, %s, %s, %s::integer)"
+    [(answer,)] = query(sql, tenant_id, run_id, settings.LEASE_SECONDS, held)
+    return _claims.decode(answer) if answer else None
+
+
+def commit(run: Claim, seen: int, step: Commit) -> bool:
+    sql = "SELECT reins_step(%s, %s, %s::integer, %s::integer, %s::bigint, %s::jsonb)"
+    [(accepted,)] = query(sql, run.tenant_id, run.id, run.fence, seen, run.epoch, msgspec.json.encode(step).decode())
+    return bool(accepted)

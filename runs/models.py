@@ -1,0 +1,216 @@
+from typing import Self
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from agents.models import Agent, AgentVersion
+from reins.core.db.fields import MONEY
+from tenants.actors import Actor
+from tenants.grants import groups_of
+from tenants.models import ApiKey, Environment, Member, Tenant, TenantModel, TenantQuerySet
+from tenants.roles import Permission
+from tools.registry.models import ToolVersion
+
+
+class Status(models.TextChoices):
+    QUEUED = "QUEUED", _("Queued")
+    RUNNING = "RUNNING", _("Running")
+    WAITING_TOOL = "WAITING_TOOL", _("Waiting for a tool")
+    WAITING_USER = "WAITING_USER", _("Waiting for a person")
+    PAUSED = "PAUSED", _("Paused")
+    SUCCEEDED = "SUCCEEDED", _("Succeeded")
+    FAILED = "FAILED", _("Failed")
+    CANCELLED = "CANCELLED", _("Cancelled")
+    BUDGET_EXHAUSTED = "BUDGET_EXHAUSTED", _("Out of budget")
+
+
+ENDED = (Status.SUCCEEDED, Status.FAILED, Status.CANCELLED, Status.BUDGET_EXHAUSTED)
+
+
+class ConversationQuerySet(TenantQuerySet["Conversation"]):
+    def visible_to(self, actor: Actor) -> Self:
+        return self.filter(requester=actor.member)
+
+
+class Conversation(TenantModel):
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    environment = models.CharField(max_length=8, choices=Environment)
+    requester = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    end_user_digest = models.CharField(max_length=64, blank=True)
+
+    mutable = ()
+    objects = ConversationQuerySet.as_manager()  # type: ignore[misc]
+
+
+def _assigned_to(actor: Actor) -> models.Q:
+    """The approvals that name the actor, or a group of theirs."""
+    if actor.member is None or not actor.can(Permission.DECIDE_ASSIGNED):
+        return models.Q(pk__in=())
+    groups = groups_of(actor.member).values_list("name", flat=True)
+    return models.Q(approvers__overlap=[actor.member.user.email, *(name.lower() for name in groups)])
+
+
+class RunQuerySet(TenantQuerySet["Run"]):
+    def visible_to(self, actor: Actor) -> Self:
+        if actor.can(Permission.VIEW_RUNS):
+            return self
+        assigned = models.Q(pk__in=Approval.objects.filter(_assigned_to(actor)).values("run"))
+        return self.filter(
+            models.Q(requester=actor.member) | actor.may(Permission.VIEW_RUNS, path="agent__") | assigned
+        )
+
+
+class Run(TenantModel):
+    """The schedule, and a view of the events for queries. All its text is masked."""
+
+    tenant = models.ForeignKey(Tenant, models.PROTECT, editable=False, related_name="+", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)
+    version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="runs", db_index=False)
+    environment = models.CharField(max_length=8, choices=Environment)
+    conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="runs")
+    follows = models.BooleanField(default=False)  # the conversation has earlier runs
+    requester = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
+    key = models.ForeignKey(ApiKey, models.PROTECT, null=True, related_name="+", db_index=False)
+    end_user = models.CharField(max_length=300, blank=True)
+    metadata = models.JSONField(default=dict)
+    summary = models.CharField(max_length=300, blank=True)
+    idempotency_digest = models.CharField(max_length=64, blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    seq = models.PositiveIntegerField(default=0)  # of the latest event
+    cost_usd = models.DecimalField(**MONEY, default=0)
+    reserved_usd = models.DecimalField(**MONEY, default=0)
+    tokens = models.BigIntegerField(default=0)
+    error = models.TextField(blank=True)  # why it ended badly, or why it is held
+    error_class = models.CharField(max_length=16, blank=True)
+    claimed_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    fence = models.PositiveIntegerField(default=0)
+    lease_until = models.DateTimeField(null=True)
+    wake_at = models.DateTimeField(null=True)  # when the sweeper sends for a worker, unless one holds the lease
+
+    mutable = (
+        *("status", "seq", "cost_usd", "reserved_usd", "tokens", "error", "error_class"),
+        *("claimed_at", "finished_at", "fence", "lease_until", "wake_at"),
+    )
+    objects = RunQuerySet.as_manager()  # type: ignore[misc]
+
+    class Meta:
+        # No index covers a column that every step changes, so those updates stay within their page.
+        indexes = [
+            models.Index(fields=["tenant", "agent", "id"], name="run_by_agent"),
+            models.Index(fields=["tenant", "requester", "id"], name="run_by_requester"),
+            models.Index(fields=["wake_at"], name="run_due", condition=models.Q(wake_at__isnull=False)),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "requester", "idempotency_digest"],
+                name="run_once",
+                condition=~models.Q(idempotency_digest=""),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"run {self.pk.hex[-8:]}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in ENDED
+
+    def is_own(self, actor: Actor) -> bool:
+        return actor.member is not None and actor.member.pk == self.requester_id
+
+
+class RunPart(models.Model):
+    """Written at every step, so it has no index or constraint beyond its key and its composite foreign key."""
+
+    pk = models.CompositePrimaryKey("tenant", "run", "seq")
+    tenant = models.ForeignKey(Tenant, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    run = models.ForeignKey(Run, models.DO_NOTHING, related_name="%(class)ss", db_index=False, db_constraint=False)
+    seq = models.PositiveIntegerField()
+
+    mutable = ()
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return f"{self.run_id}/{self.seq}"
+
+
+class Event(RunPart):
+    type = models.CharField(max_length=32)
+    at = models.DateTimeField()
+    data = models.JSONField()  # masked
+    digest = models.CharField(max_length=64, blank=True)  # the keyed hash of its original, if it has one
+
+
+class Original(RunPart):
+    """An event's private fields, encrypted. Deleting it leaves the summary, the hash and the cost."""
+
+    sealed = models.BinaryField()
+
+
+class Tag(TenantModel):
+    """The keyed hash of a run's end user or of a metadata value, for finding the run by it."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="tags")
+    digest = models.CharField(max_length=64)
+
+    mutable = ()
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "digest"], name="tag_digest")]
+
+
+class ApprovalQuerySet(TenantQuerySet["Approval"]):
+    def visible_to(self, actor: Actor) -> Self:
+        return self.filter(run__in=Run.objects.visible_to(actor))
+
+    def addressed_to(self, actor: Actor) -> Self:
+        """Those that wait on the actor's role, whether or not the request is their own."""
+        requester = models.Q(confirm=Approval.Confirm.REQUESTER)
+        staff = ~models.Q(pk__in=()) if actor.can(Permission.DECIDE_CALLS) else _assigned_to(actor)
+        return self.filter((requester & models.Q(run__requester=actor.member)) | (~requester & staff))
+
+
+class Approval(TenantModel):
+    """Opened by the step that appends `approval.requested`."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending", _("Pending")
+        APPROVED = "approved", _("Approved")
+        REJECTED = "rejected", _("Rejected")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    class Confirm(models.TextChoices):
+        REQUESTER = "requester", _("the requester")
+        OPERATOR = "operator", _("an operator")
+        TWO_OPERATORS = "two_operators", _("two operators")
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="approvals")
+    call = models.PositiveIntegerField()  # the number of the event that holds the arguments
+    tool_version = models.ForeignKey(ToolVersion, models.PROTECT, related_name="+", db_index=False)
+    hash = models.CharField(max_length=64)
+    confirm = models.CharField(max_length=16, choices=Confirm)
+    approvers = ArrayField(models.TextField(), default=list)
+    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    endorsed_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)  # first of two
+    decided_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)
+    decided_at = models.DateTimeField(null=True)
+
+    mutable = ("status", "endorsed_by", "decided_by", "decided_at")
+    objects = ApprovalQuerySet.as_manager()  # type: ignore[misc]
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "status", "id"], name="approval_queue")]
+
+    def __str__(self) -> str:
+        return f"{self.tool_version} in {self.run}"

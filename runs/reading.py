@@ -1,0 +1,62 @@
+"""Who sees what unmasked: whoever started a run, its input and output; whoever decides a call, its arguments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from django.db.models import Q
+
+from runs.engine import records
+from runs.models import Approval, Event, Run, Status
+from tenants.actors import Actor
+
+
+def _own_fields(event: Event, run: Run, actor: Actor) -> dict[str, Any]:
+    if event.type not in ("run.started", "run.succeeded") or not run.is_own(actor):
+        return {}
+    return records.originals(Q(run=run, seq=event.seq)).get((run.pk, event.seq), {})
+
+
+def event_data(event: Event, run: Run, actor: Actor) -> dict[str, Any]:
+    own = _own_fields(event, run, actor) if event.type == "run.succeeded" else {}
+    return {"seq": event.seq, "type": event.type, "at": event.at, **event.data, **own}
+
+
+def _field(run: Run, seq: int, name: str, actor: Actor) -> Any:
+    event = run.events.get(seq=seq)
+    return (event.data | _own_fields(event, run, actor))[name]
+
+
+def input_of(run: Run, actor: Actor) -> Any:
+    return _field(run, 1, "input", actor)
+
+
+def output_of(run: Run, actor: Actor) -> Any:
+    return _field(run, run.seq, "output", actor) if run.status == Status.SUCCEEDED else None
+
+
+@dataclass(frozen=True)
+class Card:
+    """An approval as one reader sees it."""
+
+    approval: Approval
+    arguments: dict[str, Any]
+    addressed: bool  # it is pending, and the reader has the role to decide it
+
+
+def _calls(approvals: Sequence[Approval]) -> Q:
+    return reduce(or_, (Q(run=each.run_id, seq=each.call) for each in approvals), Q(seq__in=()))
+
+
+def cards(approvals: Sequence[Approval], actor: Actor) -> list[Card]:
+    if not approvals:
+        return []
+    pending = Approval.objects.filter(pk__in=[each.pk for each in approvals], status=Approval.Status.PENDING)
+    addressed = set(pending.addressed_to(actor).values_list("pk", flat=True))
+    me = actor.member and actor.member.pk
+    entitled = [each for each in approvals if each.pk in addressed or me in (each.decided_by_id, each.endorsed_by_id)]
+    fields = {(event.run_id, event.seq): event.data for event in Event.objects.filter(_calls(approvals))}
+    fields |= records.originals(_calls(entitled))
+    return [Card(each, fields[each.run_id, each.call]["arguments"], each.pk in addressed) for each in approvals]

@@ -1,0 +1,80 @@
+from typing import Any, get_args
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from reins.core.api import Body, MoneyField
+from runs import reading
+from runs.engine.events import Recovery
+from runs.models import Approval, Run, Status
+from tenants.models import Environment
+
+
+class StartSerializer(Body):
+    agent = serializers.CharField(max_length=64, help_text="A name or an id.")
+    environment = serializers.ChoiceField(Environment.choices)
+    input = serializers.DictField(help_text='As the agent\'s `input` schema says; by default `{"message": "…"}`.')
+    conversation_id = serializers.UUIDField(default=None, allow_null=True)
+    end_user = serializers.CharField(max_length=200, default=None, allow_null=True)
+    metadata = serializers.DictField(default=None, allow_null=True)
+
+
+class StartedSerializer(serializers.Serializer[Run]):
+    id = serializers.UUIDField()
+    status = serializers.ChoiceField(Status.choices)
+    conversation_id = serializers.UUIDField()
+
+
+class DecisionSerializer(Body):
+    approval_id = serializers.UUIDField()
+    hash = serializers.CharField(max_length=200)
+    reason = serializers.CharField(max_length=2000, default="", allow_blank=True, help_text="The model sees it.")
+
+
+class ResumeSerializer(Body):
+    action = serializers.ChoiceField(get_args(Recovery), default="retry")
+    note = serializers.CharField(max_length=2000, default="", allow_blank=True, help_text="The model sees it.")
+
+
+class ApprovalSerializer(serializers.Serializer[reading.Card]):
+    id = serializers.UUIDField(source="approval.pk")
+    run_id = serializers.UUIDField(source="approval.run_id")
+    hash = serializers.CharField(source="approval.hash")
+    tool = serializers.CharField(source="approval.tool_version.resource.name")
+    tool_version_id = serializers.UUIDField(source="approval.tool_version_id")
+    arguments = serializers.DictField(help_text="Unmasked for whoever decides the call.")
+    confirm = serializers.ChoiceField(Approval.Confirm.choices, source="approval.confirm")
+    status = serializers.ChoiceField(Approval.Status.choices, source="approval.status")
+    decided_by = serializers.CharField(source="approval.decided_by", allow_null=True)
+    created_at = serializers.DateTimeField(source="approval.created_at")
+
+
+class RunSummarySerializer(StartedSerializer):
+    agent = serializers.CharField()
+    agent_version_id = serializers.UUIDField(source="version_id")
+    environment = serializers.ChoiceField(Environment.choices)
+    requester = serializers.CharField()
+    end_user = serializers.CharField(allow_blank=True)
+    metadata = serializers.DictField()
+    error = serializers.SerializerMethodField(help_text="Why it ended badly, or why it is held.")
+    error_class = serializers.CharField(allow_blank=True)
+    cost_usd = MoneyField()
+    tokens = serializers.IntegerField()
+    created_at = serializers.DateTimeField()
+    finished_at = serializers.DateTimeField(allow_null=True)
+
+    def get_error(self, run: Run) -> str | None:
+        return run.error or None
+
+
+class RunSerializer(RunSummarySerializer):
+    output = serializers.SerializerMethodField(help_text="Unmasked for whoever started the run.")
+    approvals = serializers.SerializerMethodField()
+
+    def get_output(self, run: Run) -> dict[str, Any] | None:
+        return reading.output_of(run, self.context["actor"])  # type: ignore[no-any-return]
+
+    @extend_schema_field(ApprovalSerializer(many=True))
+    def get_approvals(self, run: Run) -> Any:
+        approvals = list(run.approvals.select_related("tool_version__resource", "decided_by").order_by("call"))
+        return ApprovalSerializer(reading.cards(approvals, self.context["actor"]), many=True).data  # type: ignore[arg-type]

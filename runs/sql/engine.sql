@@ -1,0 +1,100 @@
+-- Takes the lease and returns all that a worker needs, or null if the run has ended or another worker has it.
+-- With `held`, the caller reads again under the fence that it already has.
+CREATE OR REPLACE FUNCTION reins_claim(tenant uuid, run uuid, lease float8, held integer) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE r runs_run;
+BEGIN
+    PERFORM set_config('reins.tenant', tenant::text, true);
+    UPDATE runs_run SET
+        fence = COALESCE(held, fence + 1), lease_until = now() + make_interval(secs => lease),
+        wake_at = COALESCE(wake_at, now()), claimed_at = COALESCE(claimed_at, now())
+    WHERE id = run AND finished_at IS NULL
+        AND CASE WHEN held IS NULL THEN lease_until IS NULL OR lease_until < now() ELSE fence = held END
+    RETURNING * INTO r;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    RETURN json_build_object(
+        'tenant_id', tenant, 'id', run, 'fence', r.fence, 'version_id', r.version_id, 'environment', r.environment,
+        'requester_id', r.requester_id, 'key_id', r.key_id, 'conversation_id', r.conversation_id,
+        'follows', r.follows, 'created_at', r.created_at,
+        'epoch', (SELECT epoch FROM tenants_tenant WHERE id = tenant),
+        'events', (
+            SELECT json_agg(json_build_array(e.seq, e.type, e.data, translate(encode(o.sealed, 'base64'), E'\n', ''))
+                            ORDER BY e.seq)
+            FROM runs_event e LEFT JOIN runs_original o USING (tenant_id, run_id, seq) WHERE e.run_id = run));
+END $$;
+
+-- One step: records what finished and what is about to start. It writes nothing, and returns false, if another worker
+-- took the run, an event such as a cancel arrived since `seen`, or the tenant's permissions changed.
+CREATE OR REPLACE FUNCTION reins_step(tenant uuid, run uuid, held integer, seen integer, known_epoch bigint, step jsonb)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    working boolean := (step->>'lease') IS NOT NULL;
+    finished boolean := (step->>'finished')::boolean;
+BEGIN
+    PERFORM set_config('reins.tenant', tenant::text, true),
+            pg_advisory_xact_lock_shared(hashtextextended(tenant::text, 0));
+    UPDATE runs_run SET
+        seq = seen + jsonb_array_length(step->'events'), status = step->>'status',
+        cost_usd = (step->>'cost_usd')::numeric, reserved_usd = (step->>'reserved_usd')::numeric,
+        tokens = (step->>'tokens')::bigint, error = step->>'error', error_class = step->>'error_class',
+        lease_until = now() + make_interval(secs => (step->>'lease')::float8),
+        wake_at = CASE WHEN working THEN wake_at ELSE to_timestamp((step->>'wake_at')::float8) END,
+        finished_at = CASE WHEN finished THEN now() END
+    WHERE id = run AND fence = held AND seq = seen
+        AND known_epoch = (SELECT epoch FROM tenants_tenant WHERE id = tenant);
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+
+    WITH given AS (
+        SELECT * FROM jsonb_to_recordset(step->'events') AS (seq integer, type text, data jsonb, digest text, sealed text)
+    ), events AS (
+        INSERT INTO runs_event (tenant_id, run_id, seq, type, at, data, digest)
+        SELECT tenant, run, seq, type, now(), data, digest FROM given
+    )
+    INSERT INTO runs_original (tenant_id, run_id, seq, sealed)
+    SELECT tenant, run, seq, decode(sealed, 'base64') FROM given WHERE sealed IS NOT NULL;
+
+    IF step->'approvals' <> '[]' THEN
+        INSERT INTO runs_approval (id, tenant_id, created_at, run_id, call, tool_version_id, hash, confirm, approvers, status)
+        SELECT approval_id, tenant, now(), run, call, tool_version_id, hash, confirm, approvers, 'pending'
+        FROM jsonb_to_recordset(step->'approvals')
+            AS (approval_id uuid, call integer, tool_version_id uuid, hash text, confirm text, approvers text[]);
+    END IF;
+    IF step->'audit' <> '[]' THEN
+        PERFORM reins_record(step->'audit');
+    END IF;
+    IF finished AND step->>'status' <> 'SUCCEEDED' THEN
+        UPDATE runs_approval SET status = 'cancelled', decided_at = now() WHERE run_id = run AND status = 'pending';
+    END IF;
+    RETURN true;
+END $$;
+
+-- Cross-tenant: a worker renews all its leases at once, and learns which runs it still has and how they stand.
+CREATE OR REPLACE FUNCTION reins_renew(runs uuid[], fences integer[], lease float8)
+RETURNS TABLE (id uuid, fence integer, status text) LANGUAGE sql SECURITY DEFINER SET search_path = public, pg_temp AS $$
+    UPDATE runs_run SET lease_until = now() + make_interval(secs => lease) WHERE id IN (
+        SELECT id FROM runs_run JOIN unnest(runs, fences) AS held (id, fence) USING (id, fence)
+        WHERE lease_until < now() + make_interval(secs => lease * 0.75) FOR NO KEY UPDATE OF runs_run SKIP LOCKED);
+    SELECT id, fence, status FROM runs_run JOIN unnest(runs, fences) AS held (id, fence) USING (id, fence);
+$$;
+
+-- Cross-tenant: the runs that are due or have lost their worker. Each is due again later, in case this message is lost.
+CREATE OR REPLACE FUNCTION reins_due_runs(again float8, most integer) RETURNS TABLE (tenant_id uuid, id uuid)
+LANGUAGE sql SECURITY DEFINER SET search_path = public, pg_temp AS $$
+    UPDATE runs_run SET wake_at = now() + make_interval(secs => again) WHERE id IN (
+        SELECT id FROM runs_run WHERE wake_at <= now() AND (lease_until IS NULL OR lease_until < now())
+        ORDER BY wake_at LIMIT most FOR NO KEY UPDATE SKIP LOCKED)
+    RETURNING tenant_id, id;
+$$;
+
+CREATE OR REPLACE FUNCTION reins_refuse_revival() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'A run that is % cannot become %.', OLD.status, NEW.status USING ERRCODE = 'check_violation';
+END $$;
+
+CREATE OR REPLACE TRIGGER ended_for_good BEFORE UPDATE ON runs_run FOR EACH ROW
+WHEN (OLD.status IN ('SUCCEEDED', 'FAILED', 'CANCELLED') AND NEW.status <> OLD.status)
+EXECUTE FUNCTION reins_refuse_revival();

@@ -1,0 +1,72 @@
+"""Tests run as the application's database role and really commit. Each makes its own tenant, so none needs cleaning."""
+
+import io
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import django
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from tests import stack
+
+HOME = Path(tempfile.mkdtemp(prefix="reins-test-"))
+ENVIRONMENT = {"REINS_EGRESS_ALLOW": "127.0.0.1"}
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_configure():
+    ours = stack.environment(HOME, ENVIRONMENT)
+    os.environ.clear()
+    os.environ.update(ours, DJANGO_SETTINGS_MODULE="reins.site.settings")
+    stack.Home(HOME).prepare()
+    django.setup()
+
+
+def pytest_unconfigure():
+    shutil.rmtree(HOME, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def db(django_db_blocker):
+    from django.core.management import call_command
+    from django.db import connection
+
+    with stack.services(HOME), django_db_blocker.unblock():
+        call_command("migrate", stdout=io.StringIO())
+        yield
+        connection.close()
+        connection.close_pool()
+
+
+@pytest.fixture(scope="module")
+def worker(db):
+    """A real Celery worker and the scheduler. Without this fixture, a test drives its runs itself."""
+    from reins.core import valkey
+
+    valkey.client().delete("runs")
+    children = [subprocess.Popen([*stack.REINS, command]) for command in ("worker", "scheduler")]
+    yield
+    for child in children:
+        child.kill()
+        child.wait()
+
+
+@pytest.fixture
+def shop(db):
+    from tests.cast import Cast
+
+    return Cast()
+
+
+@pytest.fixture
+def rival(db):
+    """Another tenant."""
+    from tests.cast import Cast
+
+    return Cast()
