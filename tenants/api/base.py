@@ -13,6 +13,7 @@ from reins.core.errors import Refusal
 from tenants.acting import acting
 from tenants.actors import Actor
 from tenants.identity import actor_for_key
+from tenants.support.quotas import admit_request
 
 M = TypeVar("M", bound=Model)
 
@@ -22,8 +23,9 @@ def authenticate(request: HttpRequest) -> Actor:
     if scheme.lower() != "bearer":
         raise exceptions.NotAuthenticated("Send an API key as `Authorization: Bearer KEY`.")
     actor = actor_for_key(secret.strip())
-    if actor is None:
+    if actor is None or actor.key is None:
         raise exceptions.AuthenticationFailed("This key is unknown, expired or revoked.")
+    admit_request(actor.tenant, actor.key)
     return actor
 
 

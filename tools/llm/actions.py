@@ -7,6 +7,7 @@ from tenants.resources.actions import Saved, read, save_version
 from tenants.roles import Permission
 from tools.llm import gateway
 from tools.llm.models import LanguageModel, ModelVersion
+from tools.llm.shared import require_own
 
 
 @action
@@ -14,6 +15,7 @@ def save_model(document: dict[str, Any], *, based_on: int | None = None, actor: 
     if not actor.can(Permission.EDIT_AGENT):
         actor.require(Permission.MANAGE_MODELS)
     header, spec = read(document, ModelVersion)
+    require_own(header.name, spec)
     if problems := gateway.check(spec):
         raise Invalid(*problems)
     return save_version(LanguageModel, header, spec, based_on=based_on, actor=actor)

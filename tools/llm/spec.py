@@ -45,6 +45,7 @@ class ModelSpec(Spec):
     base_url: str = ""
     model: str = ""
     secret: Name | None = None
+    shared: Name | None = None  # set by the platform alone, on a model whose key is its own
     stream: bool = True
     max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] = 1024
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None

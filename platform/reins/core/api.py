@@ -14,7 +14,7 @@ from rest_framework.response import Response
 
 from reins.core.db.fields import MONEY
 from reins.core.documents import load_json, load_yaml
-from reins.core.errors import Invalid, Problem, Refusal, TooLarge
+from reins.core.errors import Invalid, Problem, Refusal, TooLarge, TooMany
 
 _encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
 
@@ -122,7 +122,10 @@ def refuse(error: Refusal | exceptions.APIException | Http404) -> HttpResponse:
     if isinstance(error, Http404):
         return problem_details(HTTPStatus.NOT_FOUND, "Not found.")
     if isinstance(error, Refusal):
-        return problem_details(error.status, str(error), error.problems)
+        response = problem_details(error.status, str(error), error.problems)
+        if isinstance(error, TooMany):
+            response["Retry-After"] = error.retry_after
+        return response
     response = problem_details(error.status_code, str(error.detail))
     if error.status_code == HTTPStatus.UNAUTHORIZED:
         response["WWW-Authenticate"] = "Bearer"

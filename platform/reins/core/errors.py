@@ -1,5 +1,6 @@
 """The refusals that actions raise. Pages, the API and commands each present them in their own way."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -67,3 +68,11 @@ class NotReady(Invalid):
 
 class TooLarge(Refusal):
     status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+
+
+class TooMany(Refusal):
+    status = HTTPStatus.TOO_MANY_REQUESTS
+
+    def __init__(self, message: str, *, retry_after: float) -> None:
+        super().__init__(message)
+        self.retry_after = math.ceil(retry_after)

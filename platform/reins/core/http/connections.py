@@ -93,7 +93,9 @@ def connect(watch: Watch, allow: Sequence[str]) -> Connection:
     found = [(family, target) for family, _, _, _, target in _resolve(watch) if permitted(origin, target[0], allow)]
     if not found:
         raise EgressRefused(
-            f"{origin} is not a public address. To allow it, add {origin} to REINS_EGRESS_ALLOW.", sent=watch.sent
+            f"{origin} is not a public address. To allow it, add {origin} to REINS_EGRESS_ALLOW, "
+            "or have a platform operator add an egress rule in the admin.",
+            sent=watch.sent,
         )
     for family, target in found[:-1]:
         with suppress(OSError):

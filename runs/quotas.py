@@ -1,0 +1,66 @@
+"""Admits runs within a tenant's quota, without counting its runs each time.
+
+A count shows how much room is left. That many tickets go into Valkey, and the next count is due when they are gone.
+"""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from reins.core import valkey
+from reins.core.db.scope import rows
+from reins.core.errors import TooMany
+from runs.models import Run, Status
+from tenants.models import Tenant
+from tenants.support.counters import Counter
+from tenants.support.quotas import quota_of
+
+IN_PROGRESS = (Status.QUEUED, Status.RUNNING, Status.WAITING_TOOL)
+# A count misses runs that have a ticket but have not committed, so the last places are given one at a time.
+MARGIN = 64
+FULL = -1
+
+_take = Counter("""
+local left = tonumber(redis.call('GET', KEYS[1]) or 0)
+if left > 0 then redis.call('DECR', KEYS[1]) end
+return left
+""")
+_issue = Counter("redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])")
+
+
+def first_id_at(moment: datetime) -> UUID:
+    """Ids begin with their time, and unlike `created_at` they are indexed."""
+    return UUID(int=int(moment.timestamp() * 1000) << 80)
+
+
+def _has_room(key: str, counted: QuerySet[Run], most: int, *, stays_full: int) -> bool:
+    if left := _take(key):
+        return left != FULL
+    rows("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [key])
+    if left := _take(key):  # whoever held the lock has counted
+        return left != FULL
+    room = most - counted.count()
+    if room <= 0:
+        _issue(key, FULL, stays_full)
+    elif room > MARGIN:
+        _issue(key, room - MARGIN, 600)
+    return room > 0
+
+
+def admit_run(tenant: Tenant) -> None:
+    """Call in the transaction that creates the run."""
+    quota, now = quota_of(tenant), timezone.now()
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    key = valkey.name(tenant.pk, "room", tenant.epoch)
+    today = Run.objects.filter(pk__gte=first_id_at(midnight))
+    if not _has_room(f"{key}.{now:%F}", today, quota.runs_per_day, stays_full=600):
+        message = _("This tenant may start %(most)d runs a day (UTC). Ask a platform operator for more.")
+        tomorrow = midnight + timedelta(days=1)
+        raise TooMany(message % {"most": quota.runs_per_day}, retry_after=(tomorrow - now).total_seconds())
+    working = Run.objects.filter(wake_at__isnull=False, status__in=IN_PROGRESS)
+    if not _has_room(key, working, quota.runs_in_progress, stays_full=1):
+        message = _("This tenant may have %(most)d runs in progress. Try again when some have ended.")
+        raise TooMany(message % {"most": quota.runs_in_progress}, retry_after=1)
