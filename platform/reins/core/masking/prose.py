@@ -5,11 +5,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import ClassVar
 from urllib.parse import unquote
 
 from reins.core.masking.accounts import emails, ibans
 from reins.core.masking.credentials import credentials
 from reins.core.masking.found import Found
+from reins.core.masking.known import scrub
 from reins.core.masking.numbers import RUN, numbers
 
 # One character for another, so that positions hold. U+0130 is the only letter that lower() turns into two.
@@ -63,8 +65,15 @@ def summary(text: str, limit: int = 200) -> str:
 
 
 class MaskingFormatter(logging.Formatter):
+    _secrets: ClassVar[set[str]] = set()
+
+    @classmethod
+    def hide(cls, secret: str) -> None:
+        """Keep this value out of everything that the process logs from now on."""
+        cls._secrets.add(secret)
+
     def format(self, record: logging.LogRecord) -> str:
-        return mask(super().format(record))
+        return mask(scrub(super().format(record), self._secrets.copy()))
 
 
 def _detect(text: str) -> list[Found]:
