@@ -1,17 +1,17 @@
 """Tests run as the application's database role and really commit. Each makes its own tenant, so none needs cleaning."""
 
 import io
-import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
-import django
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from tests import stack
+from tests.in_process import set_up_django
 
 HOME = Path(tempfile.mkdtemp(prefix="reins-test-"))
 ENVIRONMENT = {"REINS_EGRESS_ALLOW": "127.0.0.1"}
@@ -21,11 +21,7 @@ hypothesis_settings.load_profile("seeded")
 
 
 def pytest_configure():
-    ours = stack.environment(HOME, ENVIRONMENT)
-    os.environ.clear()
-    os.environ.update(ours, DJANGO_SETTINGS_MODULE="reins.site.settings")
-    stack.Home(HOME).prepare()
-    django.setup()
+    set_up_django(HOME, ENVIRONMENT)
 
 
 def pytest_unconfigure():
@@ -70,3 +66,17 @@ def rival(db):
     from tests.cast import Cast
 
     return Cast()
+
+
+@pytest.fixture
+def open_desk(shop):
+    """`open_desk(*turns, ...)` makes a tests.desk.Desk in the shop."""
+    from tests.desk import Desk
+
+    with ExitStack() as desks:
+        yield lambda *turns, **options: desks.enter_context(Desk(shop, *turns, **options))
+
+
+@pytest.fixture
+def instant_retries(monkeypatch):
+    monkeypatch.setattr("runs.engine.plan.RETRY_DELAYS", (-1, -1, -1))

@@ -21,13 +21,14 @@ def _check_budget(plan: Plan, usd: Decimal, tokens: int) -> None:
     state, budget = plan.state, plan.manifest.spec.budget
     held_tokens = sum(intent.reserved_tokens for intent in state.reservations)
     if state.cost_usd + state.reserved_usd + usd > budget.run_usd:
-        spent, next_call = state.cost_usd.normalize(), usd.normalize()
-        error = f"It has spent ${spent:f}, and the next call could cost ${next_call:f}. `budget.run_usd` is ${budget.run_usd}."
+        limit = f"`budget.run_usd` is ${budget.run_usd:f}"
+        use = f"has spent ${state.cost_usd.normalize():f}, and the next call could cost ${usd:f}"
     elif budget.run_tokens and state.tokens + held_tokens + tokens > budget.run_tokens:
-        error = f"It has used {state.tokens} tokens, and the next call could use {tokens}. `budget.run_tokens` is {budget.run_tokens}."
+        limit = f"`budget.run_tokens` is {budget.run_tokens}"
+        use = f"has used {state.tokens}, and the next call could use {tokens}"
     else:
         return
-    raise Stop(e.BudgetExhausted(error=f"The run's budget is used up. {error}", error_class="budget"))
+    raise Stop(e.BudgetExhausted(error=f"{limit}. The run {use}.", error_class="budget"))
 
 
 def _cost(model: PinnedModel, usage: Usage) -> Decimal:

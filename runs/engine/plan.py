@@ -32,7 +32,7 @@ def retry_time(attempt: int, retry_after: float | None = None) -> float | None:
     if attempt > len(RETRY_DELAYS):
         return None
     delay = RETRY_DELAYS[attempt - 1] * random.uniform(0.75, 1.25)  # noqa: S311
-    return time.time() + max(delay, min(retry_after or 0, LONGEST_RETRY_AFTER))
+    return time.time() + (max(delay, min(retry_after, LONGEST_RETRY_AFTER)) if retry_after else delay)
 
 
 def milliseconds_since(start: float) -> int:

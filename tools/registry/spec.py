@@ -10,6 +10,7 @@ from msgspec import Meta, field
 
 from reins.core.errors import Problem
 from reins.core.http import check_url
+from reins.core.masking import find
 from reins.core.specs import Name, Spec, schema_problems
 
 Confirm = Literal["requester", "operator", "two_operators"]
@@ -68,7 +69,8 @@ class ToolSpec(Spec):
             yield Problem("effect", _("%(method)s changes things, so it is a write.") % {"method": self.http.method})
         if self.effect == "dangerous" and self.confirmation != "two_operators":
             yield Problem("confirm", _("A dangerous tool needs two_operators."))
-        if has_credential([self.http.url, self.http.headers]):
+        written = "\n".join([PLACEHOLDER.sub("", self.http.url), *map(": ".join, self.http.headers.items())])
+        if any(found.kind == "credential" for found in find(written)):
             yield Problem("http", _("This holds a credential. Store it as a secret and name it under `auth`."))
 
     def _url_problems(self) -> Iterator[Problem]:
