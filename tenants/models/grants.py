@@ -1,15 +1,19 @@
 """guardian's direct foreign key tables, with a tenant on every row. Read and write them through tenants.grants."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from django.db import models
+from django.urls import reverse
 from guardian.managers import GroupObjectPermissionManager, UserObjectPermissionManager
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 from simple_history.models import HistoricalRecords
 
-from tenants.models.base import TenantModel
+from tenants.models.base import TenantModel, TenantQuerySet
 from tenants.models.people import Group
 from tenants.roles import Permission
+
+if TYPE_CHECKING:
+    from tenants.actors import Actor
 
 AGENT_GRANTS = (
     Permission.USE_AGENT,
@@ -53,6 +57,11 @@ class GroupGrant(TenantModel, GroupObjectPermissionBase):
         unique_together = ["tenant", "group", "permission", "content_object"]
 
 
+class ProjectQuerySet(TenantQuerySet["Project"]):
+    def visible_to(self, actor: "Actor") -> Self:
+        return self if actor.can(Permission.VIEW_AGENT) else self.filter(pk__in=actor.granted(*Project.grantable))
+
+
 class Project(Shareable, TenantModel):
     """An application or team. A grant on it covers all its agents and tools."""
 
@@ -62,6 +71,7 @@ class Project(Shareable, TenantModel):
     grantable = AGENT_GRANTS + TOOL_GRANTS
     share_permission = Permission.MANAGE_MEMBERS
     view_permission = Permission.VIEW_AGENT
+    objects = ProjectQuerySet.as_manager()  # type: ignore[misc]
     history = HistoricalRecords()
 
     class Meta:
@@ -70,6 +80,9 @@ class Project(Shareable, TenantModel):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("project", args=[self.pk])
 
 
 class ProjectUserGrant(UserGrant):
