@@ -1,0 +1,99 @@
+from typing import Any, cast, get_args
+
+from django import forms
+from django.core.paginator import Paginator
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from agents.manifest import manifest_of
+from reins.core.errors import Conflict, Invalid
+from runs import actions, inbox
+from runs.approvals.cards import APPROVALS, cards
+from runs.engine.events import Recovery
+from runs.filters import RunFilter
+from runs.models import Approval, Run, Status
+from runs.pages.requests import note_in
+from runs.pages.tables import RUNS, RunTable
+from runs.pages.trace import Trace
+from tenants.pages import ActionPage, ListPage, TemplatePage
+
+ROWS_PER_PAGE = 400
+LAYERS = {
+    "model": gettext_lazy("The model failed"),
+    "tool": gettext_lazy("A tool failed"),
+    "policy": gettext_lazy("A policy stopped it"),
+    "agent": gettext_lazy("The agent's definition is at fault"),
+    "budget": gettext_lazy("The budget stopped it"),
+    "platform": gettext_lazy("Reins itself failed"),
+}
+
+
+class RunList(ListPage):
+    template_name = "runs/list.html"
+    queryset = RUNS
+    table_class = RunTable
+    filterset_class = RunFilter
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        context = super().get_context_data(**kwargs)
+        fields = context["filter"].form.fields
+        fields["conversation_id"].widget = forms.HiddenInput()
+        fields["q"].widget.attrs["placeholder"], fields["q"].label = fields["q"].label, _("Search")
+        return context
+
+
+class RunPage(TemplatePage):
+    template_name = "runs/run.html"
+    queryset = RUNS.select_related("agent", "key")
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        run, now = self.object, timezone.now()
+        manifest = manifest_of(run.tenant_id, run.version_id)
+        trace = Trace(run.events.filter(seq__lte=run.seq).order_by("seq"))
+        pending = APPROVALS.filter(run=run, status=Approval.Status.PENDING).order_by("id")
+        held = [row for row in trace.calls.values() if row.held]
+        return super().get_context_data(
+            run=run,
+            manifest=manifest,
+            pinned=[*manifest.models, *sorted(manifest.tools)],
+            page=Paginator(trace.timeline(now), ROWS_PER_PAGE).get_page(self.request.GET.get("page")),
+            cards=cards(list(pending), self.actor),
+            held=held[0] if held and not run.has_ended and run.status != Status.PAUSED else None,
+            layer=LAYERS.get(run.error_class),
+            queue_wait=run.claimed_at and run.claimed_at - run.created_at,
+            took=(run.finished_at or now) - run.created_at,
+            may_steer=not run.has_ended and actions.may_steer(run, self.actor),
+            is_own=run.is_own(self.actor),
+        )
+
+
+class Cancel(ActionPage):
+    queryset = Run.objects.all()
+
+    def perform(self) -> str:
+        actions.cancel_run(self.object, actor=self.actor)
+        return _("The run is stopped. No further call will start.")
+
+
+class Pause(ActionPage):
+    queryset = Run.objects.all()
+
+    def perform(self) -> str:
+        actions.pause_run(self.object, actor=self.actor)
+        return _("The run is paused. Calls under way will finish.")
+
+
+class Resume(ActionPage):
+    queryset = Run.objects.all()
+
+    def perform(self) -> str:
+        choice = self.request.POST.get("choice", "retry")
+        if choice not in get_args(Recovery):
+            raise Invalid.at("choice", _("This must be retry, skip, mark_done or terminate."))
+        # The choice falls on whichever write is held now, which must be the one that the person saw.
+        inbox.lock(self.object)
+        if self.request.POST.get("seen", str(self.object.seq)) != str(self.object.seq):
+            raise Conflict(_("The run has moved on meanwhile. Look at it again before you decide."))
+        actions.resume_run(self.object, cast(Recovery, choice), note=note_in(self.request, "note"), actor=self.actor)
+        return _("The run is stopped.") if choice == "terminate" else _("The run continues.")
