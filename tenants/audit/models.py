@@ -45,6 +45,10 @@ class Entry(TenantModel):
         return reverse("audit-entry", args=[self.pk])
 
     @property
+    def title(self) -> str:
+        return self.action.replace(".", " ").replace("_", " ").capitalize()
+
+    @property
     def is_denial(self) -> bool:
         return self.action == DENIED
 

@@ -25,7 +25,9 @@ def _read(path: Path) -> dict[str, list[Head]]:
 
 
 class Command(TenantsCommand):
-    help = "Finds the first audit entry that was edited, removed, inserted or reordered, and exits with 1 if there is one."
+    help = (
+        "Finds the first audit entry that was edited, removed, inserted or reordered, and exits with 1 if there is one."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
