@@ -5,25 +5,43 @@ from django.db.models import QuerySet
 from django.forms import model_to_dict
 from django.utils.translation import gettext as _
 
-from reins.core.errors import Invalid
+from reins.core.db.scope import tenant_scope
+from reins.core.errors import Conflict, Invalid
+from tenants.acting import acting
 from tenants.actions import create_tenant
 from tenants.actors import Actor
 from tenants.identity import tenants_of
-from tenants.members.actions import add_member
-from tenants.models import Tenant, User
+from tenants.members.checks import lock_members
+from tenants.members.invitations import invite, revoke_invitation
+from tenants.models import Member, Tenant, User
 from tenants.roles import Role
+from tenants.signin.models import Invitation
 from tenants.support import egress
 from tenants.support.models import EgressRule, Quota
 from tenants.support.operators import announce, label, require_operator, sign
 
 
-@transaction.atomic
-def open_tenant(slug: str, name: str, owner: str, *, operator: User) -> Tenant:
-    """The only time that an operator adds a member."""
+def open_tenant(slug: str, name: str, *, operator: User) -> Tenant:
     require_operator(operator)
-    tenant = create_tenant(slug, name, by=label(operator))
-    add_member(owner, [Role.OWNER], actor=Actor.system(tenant, label(operator)))
-    return tenant
+    return create_tenant(slug, name, by=label(operator))
+
+
+def awaits_owner(tenant: Tenant) -> bool:
+    with tenant_scope(tenant.pk):
+        return not Member.objects.exists()  # removed members stay, so this never becomes true again
+
+
+def invite_first_owner(tenant: Tenant, email: str, *, operator: User) -> str:
+    """Returns the link, which replaces any earlier one."""
+    require_operator(operator)
+    actor = Actor.system(tenant, label(operator))
+    with acting(actor):
+        lock_members()
+        if not awaits_owner(tenant):
+            raise Conflict(_("This tenant has members. Only its owners add more."))
+        for earlier in Invitation.objects.pending():
+            revoke_invitation(earlier, actor=actor)
+        return invite(email, [Role.OWNER], actor=actor)[1]
 
 
 @transaction.atomic
@@ -45,6 +63,9 @@ def change_person(person: User, *, is_active: bool, is_staff: bool, operator: Us
         raise Invalid.at("", _("You cannot end your own access. Ask another operator."))
     person = User.objects.get(pk=person.pk)
     sign(person, operator)
+    if is_staff and not person.is_staff and person.is_unproven:
+        message = _("Whoever invited this address may have made the account. Use `reins add_platform_operator`.")
+        raise Invalid.at("is_staff", message)
     if is_active != person.is_active:
         announce(tenants_of(person), operator, "person.reactivated" if is_active else "person.deactivated", person)
     person.is_active, person.is_staff = is_active, is_staff

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from reins.core.errors import Conflict, Denied, Invalid
+from reins.core.errors import Conflict, Invalid
 from reins.core.masking import mask
 from tenants.acting import acting, action
 from tenants.actors import Actor
@@ -43,6 +43,8 @@ def request_grant(tenant: Tenant, reason: str, hours: int, *, operator: User) ->
     if not 1 <= hours <= MAX_GRANT_HOURS:
         raise Invalid.at("hours", _("A grant lasts 1 to %(most)d hours.") % {"most": MAX_GRANT_HOURS})
     with acting(actor):
+        if SupportGrant.objects.open().filter(operator=operator).exists():
+            raise Conflict(_("You already have a grant or a request here. End it before you ask for another."))
         lapses = timezone.now() + timedelta(hours=MAX_GRANT_HOURS)
         grant = SupportGrant(operator=operator, reason=mask(reason.strip())[:500], hours=hours, expires_at=lapses)
         if not SupportPolicy.current().needs_approval:
@@ -80,12 +82,11 @@ def revoke_grant(grant: SupportGrant, *, actor: Actor) -> None:
     _end(grant, actor)
 
 
-def give_up_grant(grant: SupportGrant, *, operator: User) -> None:
-    if grant.operator_id != operator.pk:
-        raise Denied(_("This is another operator's grant."))
-    actor = visitor(grant.tenant, operator)
+def give_up_grants(tenant: Tenant, *, operator: User) -> None:
+    actor = visitor(tenant, operator)
     with acting(actor):
-        _end(grant, actor)
+        for grant in SupportGrant.objects.open().filter(operator=operator):
+            _end(grant, actor)
 
 
 @action

@@ -55,7 +55,10 @@ def save_shared_model(model: SharedModel, key: str = "", *, operator: User) -> N
     if before and before.name != model.name:
         raise Invalid.at("name", _("Agents refer to this name, so it cannot change."))
     if key:
-        put_platform_secret(model.secret_name, key)
+        try:
+            put_platform_secret(model.secret_name, key)
+        except Invalid as error:
+            raise Invalid.at("key", error.problems[0].message) from None
         model.key_set_at = timezone.now()
     elif before and before.key_set_at and before.base_url != model.base_url:
         raise Invalid.at("key", _("A key is sent only to the address that it was entered for. Enter it again."))

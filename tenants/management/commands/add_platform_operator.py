@@ -22,8 +22,9 @@ class Command(BaseCommand):
             person = ensure_person(email)
         except Refusal as refusal:
             raise CommandError(str(refusal)) from None
-        person.is_staff = person.is_superuser = True
-        person.save(update_fields=["is_staff", "is_superuser"])
+        person.is_staff = True
+        person._change_reason = "reins add_platform_operator"  # type: ignore[attr-defined]
+        person.save(update_fields=["is_staff"])
         self.stdout.write(f"The platform operator, for /admin/, is {person.email}")
         if password := give_first_password(person):
             self.stdout.write(f"Password, shown only now: {password}")

@@ -1,7 +1,7 @@
 import hashlib
 from urllib.parse import urlsplit
 
-from csp.constants import NONE, SELF, UNSAFE_EVAL
+from csp.constants import NONE, SELF, UNSAFE_EVAL, UNSAFE_INLINE
 
 from reins.site.settings import base
 from reins.site.settings.base import PUBLIC_URL
@@ -41,7 +41,8 @@ CONTENT_SECURITY_POLICY = {
 }
 # Directives that are replaced under a path. None drops one.
 CONTENT_SECURITY_POLICY_BY_PATH = {
-    "/admin/": {"script-src": [SELF, UNSAFE_EVAL]},  # the theme's Alpine.js compiles its attributes
+    # The theme's Alpine.js compiles its attributes, and its colours come in a style element.
+    "/admin/": {"script-src": [SELF, UNSAFE_EVAL], "style-src": [SELF, UNSAFE_INLINE]},
     "/accounts/": {"form-action": None},  # browsers apply it to the redirect to an identity provider too
 }
 

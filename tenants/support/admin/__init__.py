@@ -1,0 +1,3 @@
+from tenants.support.admin import limits, tenants
+
+__all__ = ["limits", "tenants"]
