@@ -5,6 +5,7 @@ import django_tables2 as tables
 from django.utils.html import format_html_join
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
+from django_filters.filterset import FilterSet
 
 from agents.models import Deployment
 from reins.core.tables import StatusColumn, Table, TimeColumn
@@ -33,7 +34,7 @@ class AgentTable(Table):
         return _environments(value)
 
 
-class AgentFilter(django_filters.FilterSet):
+class AgentFilter(FilterSet):
     name = django_filters.CharFilter(lookup_expr="icontains", label=_("Name"))
 
 

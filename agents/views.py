@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 
 from agents import actions, validation
 from agents.forms import AgentForm, DeployForm
-from agents.models import INSPECT, Agent, AgentVersion, Deployment
+from agents.models import Agent, AgentVersion, Deployment
 from agents.tables import AgentFilter, AgentTable, VersionTable
+from agents.templatetags.agent_pages import can_inspect
 from reins.core.documents import dump_yaml
 from reins.core.errors import Invalid, NotReady
 from reins.core.specs import plain
@@ -36,10 +37,6 @@ budget: {run_usd: 0.25}
 """
 
 
-def _may_inspect(actor: Actor, agent: Agent) -> bool:
-    return any(actor.can(permission, agent) for permission in INSPECT)
-
-
 def _obstacles(version: AgentVersion, actor: Actor) -> list[str]:
     return [problem.message for problem in validation.obstacles(version, Environment.DEV, actor.member)]
 
@@ -47,10 +44,8 @@ def _obstacles(version: AgentVersion, actor: Actor) -> list[str]:
 class AgentList(ListPage):
     queryset = (
         Agent.objects.select_related("project")
-        .prefetch_related(
-            Prefetch("deployments", Deployment.objects.select_related("version")),
-            Prefetch("versions", AgentVersion.objects.order_by("-number")[:1], to_attr="latest"),
-        )
+        .prefetch_related(Prefetch("deployments", Deployment.objects.select_related("version")))
+        .prefetch_related(Prefetch("versions", AgentVersion.objects.order_by("-number")[:1], to_attr="latest"))
         .order_by("name")
     )
     table_class = AgentTable
@@ -64,7 +59,7 @@ class AgentList(ListPage):
         for row in context["table"].paginated_rows:
             agent = row.record
             agent.places, agent.shown = list(agent.deployments.all()), agent.latest[0]
-            if not _may_inspect(self.actor, agent):
+            if not can_inspect(self.actor, agent):
                 agent.places = [each for each in agent.places if Environment(each.environment).needs_release]
                 agent.shown = min(agent.places, key=lambda each: each.environment != Environment.PROD).version
         return context
@@ -74,7 +69,7 @@ class InspectingPage(TemplatePage):
     queryset = Agent.objects.select_related("project")
 
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        if not _may_inspect(self.actor, self.object):
+        if not can_inspect(self.actor, self.object):
             return redirect("chat", self.object.pk)
         return super().get(request, *args, **kwargs)
 

@@ -4,14 +4,14 @@ from typing import Any, ClassVar
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import SimpleTemplateResponse, TemplateResponse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.generic import FormView, TemplateView, View
-from django_filters import FilterSet
+from django_filters.filterset import FilterSet
 from django_tables2 import RequestConfig, Table
 from django_tables2.paginators import LazyPaginator
 
@@ -63,7 +63,7 @@ class Page(View):
     def refused(self, refusal: Refusal) -> HttpResponse:
         return TemplateResponse(self.request, "refused.html", {"refusal": refusal}, status=refusal.status)
 
-    def back(self, fallback: Model | str = "/") -> HttpResponse:
+    def back(self, fallback: Any = "/") -> HttpResponse:
         referrer = self.request.headers.get("Referer", "")
         ours = url_has_allowed_host_and_scheme(referrer, {self.request.get_host()})
         return redirect(referrer if ours else fallback)

@@ -18,10 +18,14 @@ class Summary:
     scripted_only_in: list[str]  # empty when every version in view is scripted
 
 
+def can_inspect(actor: Actor, agent: Agent) -> bool:
+    return any(actor.can(permission, agent) for permission in INSPECT)
+
+
 @register.simple_tag
 def agent_summary(agent: Agent, actor: Actor) -> Summary:
     """What the header of each of an agent's tabs tells this reader."""
-    may_inspect = any(actor.can(permission, agent) for permission in INSPECT)
+    may_inspect = can_inspect(actor, agent)
     deployed = {each.environment: each.version for each in agent.deployments.select_related("version")}
     in_view: dict[str, AgentVersion] = {
         each.value: deployed[each] for each in Environment if each in deployed and (may_inspect or each.needs_release)

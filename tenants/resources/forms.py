@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from reins.core.documents import MAX_BYTES, load_yaml
@@ -29,7 +30,7 @@ class YamlForm(VersionForm):
     def document(self) -> dict[str, Any]:
         documents = load_yaml(self.cleaned_data["text"])
         if len(documents) != 1 or not isinstance(documents[0], dict):
-            raise Invalid.at("text", _("Write one document with a `name`. To save several at once, use Apply."))
+            raise Invalid.at("text", gettext("Write one document with a `name`. To save several at once, use Apply."))
         return documents[0]
 
 
@@ -44,5 +45,5 @@ class ApplyForm(forms.Form):
     def documents(self) -> list[Any]:
         text, file = self.cleaned_data["text"], self.cleaned_data["file"]
         if file and text.strip():
-            raise Invalid.at("file", _("Send either pasted text or a file."))
+            raise Invalid.at("file", gettext("Send either pasted text or a file."))
         return load_yaml(file.read(MAX_BYTES + 1) if file else text)

@@ -4,6 +4,7 @@ import django_filters
 import django_tables2 as tables
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext_lazy as _
+from django_filters.filterset import FilterSet
 
 from reins.core.tables import Table, TimeColumn
 
@@ -20,5 +21,5 @@ class NewestTable(Table):
     created_at = TimeColumn(_("Changed"))
 
 
-class NameFilter(django_filters.FilterSet):
+class NameFilter(FilterSet):
     name = django_filters.CharFilter("resource__name", "icontains", label=_("Name"))

@@ -77,7 +77,8 @@ class ConnectForm(VersionForm):
             self.add_error(missing[0], _("No list price is known for this model. Enter its prices, or 0 if local."))
 
     def document(self) -> dict[str, Any]:
-        given, document = self.cleaned_data, dict(self.current)
+        given = self.cleaned_data
+        document = {} if self.current.get("provider") == "scripted" else dict(self.current)
         document |= {name: given[name] for name in ("name", "base_url", "model", "max_output_tokens")}
         price = document.pop("price", {})
         if given["input_price"] is not None:

@@ -72,7 +72,7 @@ class Connect(EditorPage):
         version = self.save_version(form).version
         onward = self.request.GET.get("next", "")
         if onward.startswith("/") and url_has_allowed_host_and_scheme(onward, None):
-            return redirect(f"{onward}?{urlencode({'model': version})}")
+            return redirect(f"{onward}?{urlencode({'model': str(version)})}")
         return redirect(self.object)
 
     def form_invalid(self, form: Any) -> HttpResponse:

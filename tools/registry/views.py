@@ -1,5 +1,4 @@
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -11,6 +10,7 @@ from tenants.resources.tables import newest
 from tenants.resources.views import ResourcePage, YamlPage, may_create
 from tenants.roles import Permission
 from tools.registry import actions
+from tools.registry.arguments import arguments
 from tools.registry.forms import ReasonForm
 from tools.registry.models import Tool, ToolVersion
 from tools.registry.tables import ToolFilter, ToolTable
@@ -36,24 +36,6 @@ input:                      # JSON Schema, checked before every call
       pattern: "^A-[0-9]+$"
   required: [order_id]
 """
-
-
-class Argument(NamedTuple):
-    name: str
-    type: str
-    required: bool
-    description: str
-    rules: dict[str, Any]
-
-
-def arguments(schema: dict[str, Any], prefix: str = "") -> Iterator[Argument]:
-    for name, each in schema.get("properties", {}).items():
-        rules = dict(each) if isinstance(each, dict) else {"allowed": each}
-        kind, description = rules.pop("type", ""), rules.pop("description", "")
-        nested = {key: rules.pop(key, []) for key in ("properties", "required")} if "properties" in rules else {}
-        kinds = " | ".join(kind) if isinstance(kind, list) else kind
-        yield Argument(prefix + name, kinds, name in schema.get("required", ()), description, rules)
-        yield from arguments(nested, f"{prefix}{name}.")
 
 
 class ToolList(ListPage):

@@ -10,7 +10,7 @@ class StyledField(forms.BoundField):
         if isinstance(widget, forms.RadioSelect):
             return super().build_widget_attrs(attrs, widget)  # the group is styled as a whole
         style = {"checkbox": "form-check-input", "select": "form-select"}.get(getattr(widget, "input_type", ""))
-        classes = [style or "form-control", widget.attrs.get("class"), self.errors and "is-invalid"]
+        classes = [style or "form-control", widget.attrs.get("class"), "is-invalid" if self.errors else ""]
         return {**super().build_widget_attrs(attrs, widget), "class": " ".join(filter(None, classes))}
 
 

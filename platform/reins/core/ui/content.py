@@ -18,7 +18,7 @@ MAX_DEPTH = 6
 MAX_DIFF_LINES = 5000
 
 # An image would send whatever is in its address to another host as soon as the page opens.
-_markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_markdown = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20}).disable("image")
 _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img"},
     attributes={"a": {"href"}, "ol": {"start"}},
@@ -64,6 +64,6 @@ def diff(before: str, after: str) -> str:
     return format_html('<div class="diff">{}</div>', format_html_join("", "<{0}>{1}</{0}>", rows))
 
 
-def ticks(message: object) -> str:
+def ticks(message: str) -> str:
     """A plain message, with what it puts between backticks set as code."""
     return mark_safe(re.sub(r"`([^`<>]+)`", r"<code>\1</code>", conditional_escape(message)))  # noqa: S308
