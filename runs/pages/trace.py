@@ -1,8 +1,8 @@
 """A run's stored, masked events as rows: one for each call, approval and intervention."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -12,6 +12,8 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from reins.core.documents import load_json
+from reins.core.errors import Refusal
 from runs.engine.driver import LOST
 from runs.engine.state import as_text
 from runs.models import Approval, Event
@@ -30,6 +32,16 @@ ICONS = {
     "node": "git-branch",
     "end": "flag",
 }
+
+
+def _inline(value: Any, *, nested: bool = False) -> str:
+    if isinstance(value, dict):
+        text = ", ".join(f"{key}: {_inline(each, nested=True)}" for key, each in value.items())
+    elif isinstance(value, list):
+        text = ", ".join(_inline(each, nested=True) for each in value)
+    else:
+        return value if isinstance(value, str) else as_text(value)
+    return f"({text})" if nested else text
 
 
 @dataclass
@@ -61,7 +73,15 @@ class Row:
 
     @property
     def arguments_text(self) -> str:
-        return json.dumps(self.arguments, ensure_ascii=False)
+        return _inline(self.arguments or {})
+
+    @property
+    def gist(self) -> str:
+        """Its text; a tool's JSON without the punctuation, unless the summary was cut short."""
+        if self.kind == "tool" and self.text.startswith("{"):
+            with suppress(Refusal):
+                return _inline(load_json(self.text))
+        return self.text
 
     @property
     def icon(self) -> str:
@@ -86,7 +106,7 @@ class Trace:
             row = readers.get(event.type.partition(".")[0], self._run)(event, event.data)
             if event.digest:
                 row.originals.append(event)
-            if LOST in event.data.get("error", "") and event.type in ("model.failed", "tool.failed"):
+            if LOST in event.data.get("error", "") and row.kind != "end":
                 self._add(event, "recovery", _("Taken over by another worker"), text=LOST)
 
     def _add(self, event: Event, kind: Kind, title: str, **fields: Any) -> Row:
@@ -96,8 +116,9 @@ class Trace:
 
     def _model(self, event: Event, data: dict[str, Any]) -> Row:
         if event.type == "model.requested":
+            title = _("Model %(model)s") % data
             self.calls[data["call"]] = row = self._add(
-                event, "model", data["model"], end=None, state=_("Writing"), tone="blue", attempts=data["attempt"]
+                event, "model", title, end=None, state=_("Writing"), tone="blue", attempts=data["attempt"]
             )
             return row
         row = self.calls[data["call"]]
@@ -128,8 +149,9 @@ class Trace:
                 row.start = row.start if row.attempts else event.at
                 row.end, row.state, row.tone, row.attempts = None, _("Sent"), "blue", row.attempts + 1
             case "tool.completed":
-                tone: Tone = "green" if data["status"] < 400 else "red"
-                row.close(event.at, f"HTTP {data['status']}", tone, data["summary"])
+                status, done = _("Answered HTTP %(status)d") % data, data["status"] < 400
+                row.close(event.at, _("Done") if done else status, "green" if done else "red", data["summary"])
+                row.notes.append(status)
             case "tool.failed" if data.get("retry_at"):
                 row.state, row.tone = _("Waiting to try again"), "blue"
                 row.notes.append(_("Attempt %(number)d: %(error)s") % {"number": row.attempts, "error": data["error"]})

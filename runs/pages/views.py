@@ -39,7 +39,8 @@ class RunList(ListPage):
         context = super().get_context_data(**kwargs)
         fields = context["filter"].form.fields
         fields["conversation_id"].widget = forms.HiddenInput()
-        fields["q"].widget.attrs["placeholder"], fields["q"].label = fields["q"].label, _("Search")
+        for name in ("status", "environment"):
+            fields[name].widget.choices = [("", _("Any")), *list(fields[name].choices)[1:]]
         return context
 
 

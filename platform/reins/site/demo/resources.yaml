@@ -69,9 +69,9 @@ script:
     say: "I can't confirm the refund on order **{{ arguments.order_id }}**. {{ result }}"
   - after: refund_order
     say: >-
-      Done. I have refunded **${{ "%.2f" | format(arguments.amount) }}** on order **{{ arguments.order_id }}**.
-      {% if result is mapping %}The shop's reference for it is {{ result.refund_id }}. {% endif %}Is there anything else that
-      I can help you with today?
+      Done. I have refunded ${{ "%.2f" | format(arguments.amount) }} on order {{ arguments.order_id }}.
+      {% if result is mapping %}The shop has confirmed it, under the reference **{{ result.refund_id }}**. {% endif %}Is there
+      anything else that I can help you with today?
 ---
 kind: Tool
 name: lookup_order
