@@ -1,3 +1,4 @@
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from reins.core.errors import Conflict, Invalid
@@ -9,6 +10,11 @@ from tenants.members.checks import clean_name, lock_members, require_current
 from tenants.models import Group, GroupMember, Member
 from tenants.roles import Permission
 from tenants.signin.models import Rule
+
+
+def members_of(group: Group) -> QuerySet[Member]:
+    members = Member.objects.filter(removed_at=None).select_related("user")
+    return members.filter(is_service=False) if group.is_everyone else members.filter(groups=group)
 
 
 def _begin(group: Group, actor: Actor) -> None:

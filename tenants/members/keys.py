@@ -25,6 +25,12 @@ def _require_keeper(member: Member, actor: Actor) -> None:
         raise Denied(_("Only a key with the manage scope, or with no scopes, can manage keys."), subject=member)
 
 
+def require_maker(member: Member, actor: Actor) -> None:
+    _require_keeper(member, actor)
+    if actor.member and member != actor.member and not member.is_service:
+        raise Denied(_("People make their own keys. Nobody can make one that acts as someone else."), subject=member)
+
+
 def _require_within(parent: ApiKey, scopes: Sequence[str], expires_at: datetime | None) -> None:
     if parent.scopes and not (scopes and set(scopes) <= set(parent.scopes)):
         message = _("A key cannot make one with more scopes than its own: %(scopes)s.")
@@ -39,9 +45,7 @@ def create_key(
     member: Member, name: str, *, scopes: Sequence[str] = (), expires_at: datetime | None = None, actor: Actor
 ) -> tuple[ApiKey, str]:
     """Returns the key's record, and the key itself for the only time."""
-    _require_keeper(member, actor)
-    if actor.member and member != actor.member and not member.is_service:
-        raise Denied(_("People make their own keys. Nobody can make one that acts as someone else."), subject=member)
+    require_maker(member, actor)
     if unknown := set(scopes) - set(Scope.values):
         names = {"scope": min(unknown), "all": ", ".join(Scope.values)}
         raise Invalid.at("scopes", _("%(scope)s is not one of %(all)s.") % names)

@@ -38,7 +38,9 @@ class Accounts(DefaultAccountAdapter):
         if person := User.objects.filter(email=credentials.get("email", "").lower()).first():
             audit(person, "signin.failed", by=UNKNOWN, method="password", address=self.get_client_ip(request))
 
-    def add_message(self, request: HttpRequest, level: int, message_template: Any = None, *args: Any, **kw: Any) -> None:
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: Any = None, *args: Any, **kw: Any
+    ) -> None:
         if message_template not in ("account/messages/logged_in.txt", "account/messages/logged_out.txt"):
             super().add_message(request, level, message_template, *args, **kw)
 

@@ -54,7 +54,14 @@ def _mail_server(url: str) -> tuple[str, str, int, str, str, str]:
     except (KeyError, ValueError):
         raise SetupError("REINS_SMTP_URL is not of the form smtp://USER:PASSWORD@HOST:PORT?from=ADDRESS.") from None
     sender = parse_qs(parts.query).get("from", [f"reins@{urlsplit(PUBLIC_URL).hostname}"])[0]
-    return parts.scheme, parts.hostname or "", port, unquote(parts.username or ""), unquote(parts.password or ""), sender
+    return (
+        parts.scheme,
+        parts.hostname or "",
+        port,
+        unquote(parts.username or ""),
+        unquote(parts.password or ""),
+        sender,
+    )
 
 
 # With no EMAIL_HOST, nothing is mailed.
