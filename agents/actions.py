@@ -1,60 +1,31 @@
 from typing import Any
 
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from agents import validation
 from agents.models import Agent, AgentVersion, Deployment
-from agents.spec import AgentSpec
-from reins.core.errors import Conflict, Invalid, NotReady, Problem
+from agents.pinning import pin_references
+from reins.core.errors import Conflict, Invalid, NotReady
 from tenants.acting import action
 from tenants.actors import Actor
 from tenants.audit.log import record
 from tenants.models import Environment
 from tenants.resources.actions import Saved, read, require_editor, save_version
-from tenants.resources.models import Version
 from tenants.roles import Permission
-from tools.llm.models import ModelVersion
-from tools.registry.models import ToolVersion
+from tenants.support.quotas import require_room_for_agent
 
 State = AgentVersion.State
-
-
-def _pin(name: str, spec: AgentSpec, actor: Actor) -> tuple[list[Version], list[Problem]]:
-    """Rewrite each reference in the spec as `name@number`."""
-    pins: set[Version] = set()
-    problems = []
-    # Someone who was granted one agent may keep its tools, but cannot hand it tools that are hidden from them.
-    current = AgentVersion.find(AgentVersion.objects.all(), name)
-    tools = ToolVersion.objects.visible_to(actor) | ToolVersion.objects.filter(pk__in=current.pinned if current else ())
-
-    def pin(among: QuerySet[Any], reference: str, field: str) -> str:
-        version = among.model.find(among, reference)
-        if version is None:
-            kind = among.model.resource.field.related_model.kind
-            problems.append(Problem(field, _("There is no %(kind)s %(name)s.") % {"kind": kind, "name": reference}))
-            return reference
-        pins.add(version)
-        return str(version)
-
-    def pin_tools(references: list[str], field: str) -> list[str]:
-        return [pin(tools, reference, f"{field}[{index}]") for index, reference in enumerate(references)]
-
-    spec.model = pin(ModelVersion.objects.all(), spec.model, "model")
-    spec.tools = pin_tools(spec.tools, "tools")
-    for key, node in spec.llm_nodes.items() if spec.flow else ():
-        node.model = node.model and pin(ModelVersion.objects.all(), node.model, spec.path(key, "model"))
-        node.tools = pin_tools(node.tools, spec.path(key, "tools"))
-    return sorted(pins, key=lambda version: version.pk), problems
 
 
 @action
 def save_agent(document: dict[str, Any], *, based_on: int | None = None, actor: Actor) -> Saved:
     require_editor(Agent, document.get("name"), document.get("project"), actor)
     header, spec = read(document, AgentVersion)
-    pins, problems = _pin(header.name, spec, actor)
+    pins, problems = pin_references(header.name, spec, actor)
     if problems := [*problems, *validation.faults(spec)]:
         raise Invalid(*problems)
+    if not Agent.objects.filter(name=header.name).exists():
+        require_room_for_agent(actor.tenant)
     pinned = [pin.pk for pin in pins]
     return save_version(Agent, header, spec, pins=pins, based_on=based_on, actor=actor, pinned=pinned)
 

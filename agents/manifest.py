@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from agents.models import AgentVersion
+from agents.nodes import ApprovalNode, CodeNode, Container, LlmNode, ToolNode, walk
 from agents.spec import MESSAGE_INPUT
 from reins.core.db.scope import briefly, tenant_scope
 from reins.core.schemas import Schema
@@ -13,19 +14,22 @@ from reins.core.specs import canonical
 from tools.llm.models import ModelVersion
 from tools.llm.pricing import price_of
 from tools.llm.spec import ModelSpec, Price
-from tools.registry.gateway import HttpTool
+from tools.registry.gateway import PinnedTool
 from tools.registry.models import ToolVersion
 
 
 @dataclass(frozen=True)
 class PinnedModel:
     reference: str
+    version_id: UUID
     spec: ModelSpec
     price: Price | None
 
 
 class Manifest:
     def __init__(self, version: AgentVersion) -> None:
+        self.name: str = version.resource.name
+        self.agent_id: UUID = version.resource_id
         self.reference = str(version)
         self.hash = version.hash
         self.spec = spec = version.spec
@@ -33,21 +37,34 @@ class Manifest:
         self.input_document: dict[str, Any] = spec.input or MESSAGE_INPUT
         self.input = Schema(self.input_document)
         self.output = Schema(spec.output) if spec.output else None
-        self.node_outputs = {name: Schema(node.output) for name, node in spec.llm_nodes.items() if node.output}
-        properties = self.input_document.get("properties", {})
-        self.secret_fields = {
-            name for name, each in properties.items() if isinstance(each, dict) and each.get("secret")
-        }
+        self.secret_fields = spec.secret_fields
         self.models = {
-            str(model): PinnedModel(str(model), model.spec, price_of(model.spec))
+            str(model): PinnedModel(str(model), model.pk, model.spec, price_of(model.spec))
             for model in ModelVersion.objects.filter(pk__in=version.pinned).select_related("resource")
         }
         self.tools = {
-            str(tool): HttpTool(tool)
+            str(tool): PinnedTool(tool)
             for tool in ToolVersion.objects.filter(pk__in=version.pinned).select_related("resource")
         }
+        self.agents = {
+            str(agent): agent.pk
+            for agent in AgentVersion.objects.filter(pk__in=version.pinned).select_related("resource")
+        }
+        self.nodes = {name: node for _, name, node in walk(self.flow.nodes)}
+        self.dag_order = {name: node.order() for name, node in self.nodes.items() if isinstance(node, Container)}
+        self.node_inputs = {name: Schema(node.input) for name, node in self.nodes.items() if node.input}
+        self.node_outputs = {name: Schema(each) for name in self.nodes if (each := self.output_document(name))}
         documents = canonical([spec, *(tool.spec for tool in self.tools.values())])
         self.marks_sensitive = b'"sensitive":true' in documents or b'"secret":true' in documents
+
+    def output_document(self, name: str) -> dict[str, Any] | None:
+        """The schema of a node's output."""
+        node = self.nodes.get(name)
+        if isinstance(node, ToolNode):
+            return self.tools[node.tool].spec.output
+        if isinstance(node, ApprovalNode):
+            return node.form
+        return node.output if isinstance(node, LlmNode | CodeNode) else None
 
     def readable(self, given: dict[str, Any]) -> dict[str, Any]:
         """The part of a run's input that a model may see."""

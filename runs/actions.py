@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
@@ -16,8 +17,9 @@ from reins.core.specs import canonical
 from runs import inbox
 from runs.engine import events as e
 from runs.engine import records
-from runs.engine.state import State, as_text
-from runs.models import Approval, Conversation, Run, Status, Tag
+from runs.engine.state import State
+from runs.models import ENDED, Approval, Conversation, Run, Status, Tag
+from runs.quotas import admit_run
 from tenants.acting import action
 from tenants.actors import Actor
 from tenants.audit.log import marks, record
@@ -39,6 +41,10 @@ def find_agent(name_or_id: str, actor: Actor) -> Agent | None:
 
 def tags(tenant_id: UUID, values: Iterable[object]) -> list[str]:
     return marks(tenant_id, (str(value) for value in values if value not in ("", None)))
+
+
+def end_user_digest(tenant_id: UUID, end_user: str) -> str:
+    return end_user and data_key(tenant_id).digest(end_user.encode())
 
 
 def _check_sizes(given: dict[str, Any], metadata: dict[str, Any]) -> None:
@@ -107,6 +113,7 @@ def start_run(
     given = manifest.input.with_defaults(given)
     if problems := manifest.input.problems(given):
         raise Invalid(*within("input", problems))
+    admit_run(actor.tenant)
     owner = {"agent": agent, "environment": environment, "requester": actor.member}
     run = Run(
         **owner,
@@ -114,22 +121,17 @@ def start_run(
         tenant=actor.tenant,
         version_id=version_id,
         conversation=_conversation(
-            conversation_id, **owner, end_user_digest=end_user and key.digest(end_user.encode())
+            conversation_id, **owner, end_user_digest=end_user_digest(actor.tenant.pk, end_user)
         ),
         follows=conversation_id is not None,
         key=actor.key,
         end_user=summary(end_user),
         metadata=mask_json(metadata),
-        seq=1,
-        wake_at=inbox.resend_time(),
     )
     started = e.RunStarted(
         version=manifest.reference, hash=manifest.hash, by=actor.name, input=given, metadata=metadata, end_user=end_user
     )
-    first = inbox.encode(run, started)
-    run.summary = summary(as_text(first.data["input"]))
-    run.save(force_insert=True)
-    inbox.write(run, first)
+    inbox.open_run(run, started)
     Tag.objects.bulk_create(Tag(run=run, digest=each) for each in tags(run.tenant_id, [end_user, *metadata.values()]))
     return run
 
@@ -150,16 +152,25 @@ def _require_open(run: Run) -> None:
         raise Conflict(_("This run has already ended: %(status)s.") % {"status": run.status})
 
 
+def cancel(run: Run, by: str) -> None:
+    """Of a locked run, and the agents that it has called."""
+    pending = run.approvals.filter(status=Approval.Status.PENDING)
+    pending.update(status=Approval.Status.CANCELLED, decided_at=timezone.now())
+    inbox.deliver(run, e.CancelRequested(by=by), Status.CANCELLED)
+    children = Run.objects.filter(root=run.root_id or run.pk, parent=run).exclude(status__in=ENDED)
+    for child in children.select_for_update(no_key=True).order_by("id"):
+        cancel(child, by)
+
+
 @action
 def cancel_run(run: Run, *, actor: Actor) -> None:
     """No call starts after this. The worker breaks off models and reads, and records a write that is under way."""
     _take(run, actor)
     if run.status == Status.CANCELLED:
         return
-    _require_open(run)
-    pending = run.approvals.filter(status=Approval.Status.PENDING)
-    pending.update(status=Approval.Status.CANCELLED, decided_at=timezone.now())
-    inbox.deliver(run, e.CancelRequested(by=actor.name), Status.CANCELLED)
+    if not run.can_continue:
+        _require_open(run)
+    cancel(run, actor.name)
     record(actor, "run.cancelled", run)
 
 
@@ -174,29 +185,54 @@ def pause_run(run: Run, *, actor: Actor) -> None:
 
 
 @action
-def resume_run(run: Run, choice: e.Recovery = "retry", *, note: str = "", actor: Actor) -> None:
-    """Continue a paused run, or settle the first write whose outcome is unknown."""
+def resume_run(
+    run: Run,
+    choice: e.Recovery = "retry",
+    *,
+    note: str = "",
+    budget_usd: Decimal | None = None,
+    budget_tokens: int | None = None,
+    actor: Actor,
+) -> None:
+    """Lift a pause, continue a dead letter or a run that is out of budget, or settle the first thing that holds it."""
     if choice == "terminate":
-        return cancel_run(run, actor=actor)
+        cancel_run(run, actor=actor)
+        return
     _take(run, actor)
-    _require_open(run)
+    if not run.can_continue:
+        _require_open(run)
     events = records.load([run.pk])[run.pk]
     state = State.of(events)
-    if state.paused:
-        if choice != "retry":
-            raise Conflict(_("This run is paused. Resume it with `retry` first."))
-        paused = next(event for event in reversed(events) if isinstance(event, e.RunPaused))
-        if not paused.own:
+    if (state.paused or run.has_ended) and choice != "retry":
+        raise Conflict(_("This run is %(status)s, so only `retry` and `terminate` apply.") % {"status": run.status})
+    if run.has_ended:
+        actor.require(Permission.RECOVER_RUNS, run)
+        raised = {"budget_usd": budget_usd, "budget_tokens": budget_tokens}
+        inbox.deliver(
+            run, e.RunContinued(by=actor.name, budget_usd=budget_usd, budget_tokens=budget_tokens), Status.QUEUED
+        )
+        record(actor, "run.continued", run, **raised)
+    elif state.paused:
+        if not next(event.own for event in reversed(events) if isinstance(event, e.RunPaused)):
             actor.require(Permission.RECOVER_RUNS, run)
         inbox.deliver(run, e.RunResumed(by=actor.name), Status.QUEUED)
         record(actor, "run.resumed", run)
-        return None
+    else:
+        _settle_hold(run, state, choice, note, actor)
+
+
+def _settle_hold(run: Run, state: State, choice: e.Recovery, note: str, actor: Actor) -> None:
     actor.require(Permission.RECOVER_RUNS, run)
-    if not state.held:
-        raise Conflict(_("This run is neither paused nor held for a write whose outcome is unknown."))
-    # Sending a write again is a new decision to make it.
-    alone = choice == "retry" and actor.require_second_person(run.requester, run)
-    use = state.held[0]
-    inbox.deliver(run, e.OutcomeDecided(call=use.call, action=choice, by=actor.name, note=note))
-    record(actor, "run.recovered", run, choice=choice, tool=use.tool, call=use.call, note=note, self_decided=alone)
-    return None
+    alone = False
+    if uses := state.held_uses:
+        if choice == "compensate":
+            raise Conflict(_("First settle whether the write happened."))
+        # Sending a write again is a new decision to make it.
+        alone = choice == "retry" and actor.require_second_person(run.requester, run)
+        inbox.deliver(run, e.OutcomeDecided(call=uses[0].call, action=choice, by=actor.name, note=note))
+    elif steps := state.held_steps:
+        inbox.deliver(run, e.NodeRecovered(step=steps[0].key, action=choice, by=actor.name, note=note))
+    else:
+        raise Conflict(_("This run is neither paused nor held."))
+    held = uses[0].tool if uses else steps[0].node
+    record(actor, "run.recovered", run, choice=choice, held=held, note=note, self_decided=alone)

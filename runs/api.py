@@ -3,6 +3,7 @@ from contextlib import aclosing
 from typing import Any
 
 import msgspec
+from django.db.models import Q
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
@@ -81,8 +82,9 @@ class Runs(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Run]):
     def _decide(self, *, approve: bool) -> Response:
         run = self.get_object()
         body = self.body(s.DecisionSerializer)
-        approval = get_object_or_404(run.approvals, pk=body["approval_id"])
-        decide(approval, body["hash"], approve=approve, reason=body["reason"], actor=self.actor)
+        approval = get_object_or_404(Approval, Q(run=run) | Q(run__root=run), pk=body["approval_id"])
+        decide(approval, body["hash"], approve=approve, reason=body["reason"], values=body["values"], actor=self.actor)
+        run.refresh_from_db()
         return self.answer(run)
 
     @extend_schema(request=s.DecisionSerializer)
@@ -113,10 +115,10 @@ class Runs(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Run]):
     @extend_schema(request=s.ResumeSerializer)
     @action(detail=True, methods=["post"])
     def resume(self, request: Request, pk: str) -> Response:
-        """Continue a paused run, or settle a write whose outcome is unknown."""
+        """Continue a run that is paused, a dead letter or out of budget, or settle what holds it."""
         run = self.get_object()
         body = self.body(s.ResumeSerializer)
-        actions.resume_run(run, body["action"], note=body["note"], actor=self.actor)
+        actions.resume_run(run, body.pop("action"), **body, actor=self.actor)
         return self.answer(run)
 
 

@@ -71,6 +71,8 @@ class Run(TenantModel):
     environment = models.CharField(max_length=8, choices=Environment)
     conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="runs")
     follows = models.BooleanField(default=False)  # the conversation has earlier runs
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children", db_index=False)
+    root = models.ForeignKey("self", models.PROTECT, null=True, related_name="descendants", db_index=False)
     requester = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
     key = models.ForeignKey(ApiKey, models.PROTECT, null=True, related_name="+", db_index=False)
     end_user = models.CharField(max_length=300, blank=True)
@@ -86,15 +88,18 @@ class Run(TenantModel):
     tokens = models.BigIntegerField(default=0)
     error = models.TextField(blank=True)  # why it ended badly, or why it is held
     error_class = models.CharField(max_length=16, blank=True)
+    dead_letter = models.BooleanField(default=False)  # it failed when its retries ran out, and can be continued
     claimed_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    purged_at = models.DateTimeField(null=True)  # its originals are gone
+    erased_at = models.DateTimeField(null=True)  # and so is its masked text
 
     fence = models.PositiveIntegerField(default=0)
     lease_until = models.DateTimeField(null=True)
     wake_at = models.DateTimeField(null=True)  # when the sweeper sends for a worker, unless one holds the lease
 
     mutable = (
-        *("status", "seq", "cost_usd", "reserved_usd", "tokens", "error", "error_class"),
+        *("status", "seq", "cost_usd", "reserved_usd", "tokens", "error", "error_class", "dead_letter"),
         *("claimed_at", "finished_at", "fence", "lease_until", "wake_at"),
     )
     objects = RunQuerySet.as_manager()  # type: ignore[misc]
@@ -104,6 +109,8 @@ class Run(TenantModel):
         indexes = [
             models.Index(fields=["tenant", "agent", "id"], name="run_by_agent"),
             models.Index(fields=["tenant", "requester", "id"], name="run_by_requester"),
+            models.Index(fields=["tenant", "finished_at"], name="run_to_purge", condition=models.Q(purged_at=None)),
+            models.Index(fields=["root"], name="run_by_root", condition=models.Q(root__isnull=False)),
             models.Index(fields=["wake_at"], name="run_due", condition=models.Q(wake_at__isnull=False)),
         ]
         constraints = [
@@ -123,6 +130,11 @@ class Run(TenantModel):
     @property
     def has_ended(self) -> bool:
         return self.status in ENDED
+
+    @property
+    def can_continue(self) -> bool:
+        resumable = self.dead_letter or self.status == Status.BUDGET_EXHAUSTED
+        return resumable and self.purged_at is None and self.parent_id is None
 
     def is_own(self, actor: Actor) -> bool:
         return actor.member is not None and actor.member.pk == self.requester_id
@@ -197,7 +209,7 @@ class Approval(TenantModel):
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="approvals")
     call = models.PositiveIntegerField()  # the number of the event that holds the arguments
-    tool_version = models.ForeignKey(ToolVersion, models.PROTECT, related_name="+", db_index=False)
+    tool_version = models.ForeignKey(ToolVersion, models.PROTECT, null=True, related_name="+", db_index=False)
     hash = models.CharField(max_length=64)
     confirm = models.CharField(max_length=16, choices=Confirm)
     approvers = ArrayField(models.TextField(), default=list)
@@ -213,4 +225,4 @@ class Approval(TenantModel):
         indexes = [models.Index(fields=["tenant", "status", "id"], name="approval_queue")]
 
     def __str__(self) -> str:
-        return f"{self.tool_version} in {self.run}"
+        return f"{self.tool_version or 'question'} in {self.run}"

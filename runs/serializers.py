@@ -29,19 +29,24 @@ class DecisionSerializer(Body):
     approval_id = serializers.UUIDField()
     hash = serializers.CharField(max_length=200)
     reason = serializers.CharField(max_length=2000, default="", allow_blank=True, help_text="The model sees it.")
+    values = serializers.DictField(default=None, help_text="The answers to an approval node's form.")
 
 
 class ResumeSerializer(Body):
     action = serializers.ChoiceField(get_args(Recovery), default="retry")
     note = serializers.CharField(max_length=2000, default="", allow_blank=True, help_text="The model sees it.")
+    budget_usd = MoneyField(min_value=0, max_value=100_000, default=None, help_text="A new limit for this run.")
+    budget_tokens = serializers.IntegerField(min_value=1, max_value=10**12, default=None)
 
 
 class ApprovalSerializer(serializers.Serializer[reading.Card]):
     id = serializers.UUIDField(source="approval.pk")
     run_id = serializers.UUIDField(source="approval.run_id")
     hash = serializers.CharField(source="approval.hash")
-    tool = serializers.CharField(source="approval.tool_version.resource.name")
-    tool_version_id = serializers.UUIDField(source="approval.tool_version_id")
+    tool = serializers.CharField(
+        source="approval.tool_version.resource.name", allow_null=True, help_text="Null for an approval node."
+    )
+    tool_version_id = serializers.UUIDField(source="approval.tool_version_id", allow_null=True)
     arguments = serializers.DictField(help_text="Unmasked for whoever decides the call.")
     confirm = serializers.ChoiceField(Approval.Confirm.choices, source="approval.confirm")
     status = serializers.ChoiceField(Approval.Status.choices, source="approval.status")
@@ -58,6 +63,8 @@ class RunSummarySerializer(StartedSerializer):
     metadata = serializers.DictField()
     error = serializers.SerializerMethodField(help_text="Why it ended badly, or why it is held.")
     error_class = serializers.CharField(allow_blank=True)
+    dead_letter = serializers.BooleanField(help_text="Its retries ran out. `resume` continues it.")
+    parent_id = serializers.UUIDField(allow_null=True, help_text="The run that called this agent.")
     cost_usd = MoneyField()
     tokens = serializers.IntegerField()
     created_at = serializers.DateTimeField()
@@ -76,5 +83,6 @@ class RunSerializer(RunSummarySerializer):
 
     @extend_schema_field(ApprovalSerializer(many=True))
     def get_approvals(self, run: Run) -> Any:
-        approvals = list(run.approvals.select_related("tool_version__resource", "decided_by").order_by("call"))
+        family = Approval.objects.filter(run__in=[run.pk, *run.descendants.values_list("pk", flat=True)])
+        approvals = list(family.select_related("tool_version__resource", "decided_by").order_by("created_at", "call"))
         return ApprovalSerializer(reading.cards(approvals, self.context["actor"]), many=True).data  # type: ignore[arg-type]

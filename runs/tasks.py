@@ -1,4 +1,3 @@
-import logging
 import threading
 import time
 from contextlib import suppress
@@ -8,31 +7,20 @@ from uuid import UUID
 import redis
 from celery import shared_task, signals
 from django.core.exceptions import ImproperlyConfigured
-from kombu.exceptions import OperationalError
 
 from reins.core import valkey
 from reins.core.db.scope import rows
 from reins.core.db.security import require_confined_role
 from reins.core.periodic import every
 from runs.engine.driver import drive
-
-logger = logging.getLogger(__name__)
+from runs.engine.waking import LOOK, RESEND_SECONDS, send_for_worker
 
 HEARTBEAT = "reins.workers"
-RESEND_SECONDS = 8
 
 
-@shared_task(name="runs.look")
+@shared_task(name=LOOK)
 def look(tenant_id: str, run_id: str) -> None:
-    """The message says no more than this, so losing or repeating one is harmless."""
     drive(UUID(tenant_id), UUID(run_id))
-
-
-def send_for_worker(tenant_id: UUID, run_id: UUID) -> None:
-    try:
-        look.delay(tenant_id.hex, run_id.hex)
-    except (OperationalError, redis.RedisError) as error:
-        logger.warning("Run %s waits for the sweeper, since the broker is away: %s", run_id, error)
 
 
 @every(0.25)

@@ -1,10 +1,15 @@
+from typing import Any
+
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.models import permission_to_run
-from reins.core.errors import Conflict, Denied
+from reins.core.errors import Conflict, Denied, Invalid, within
+from reins.core.schemas import Schema
 from runs import inbox
 from runs.engine import events as e
+from runs.engine import records
 from runs.models import Approval
 from tenants.acting import action
 from tenants.actors import Actor
@@ -28,8 +33,30 @@ def _authorise(approval: Approval, actor: Actor) -> bool:
     return False
 
 
+def _answers(approval: Approval, values: dict[str, Any] | None) -> dict[str, Any] | None:
+    asked = records.originals(Q(run=approval.run_id, seq=approval.call))[approval.run_id, approval.call]
+    form = None if approval.tool_version_id else asked["arguments"].get("form")
+    if form is None:
+        if values:
+            raise Invalid.at("values", _("This approval has no form."))
+        return None
+    schema = Schema({"unevaluatedProperties": False, **form})
+    filled: dict[str, Any] = schema.with_defaults(values or {})
+    if problems := schema.problems(filled):
+        raise Invalid(*within("values", problems))
+    return filled
+
+
 @action
-def decide(approval: Approval, hashed: str, *, approve: bool, reason: str = "", actor: Actor) -> None:
+def decide(
+    approval: Approval,
+    hashed: str,
+    *,
+    approve: bool,
+    reason: str = "",
+    values: dict[str, Any] | None = None,
+    actor: Actor,
+) -> None:
     """`hashed` is what the decider was shown: it names one tool version with exactly these arguments."""
     alone = _authorise(approval, actor)
     run = approval.run
@@ -50,6 +77,8 @@ def decide(approval: Approval, hashed: str, *, approve: bool, reason: str = "", 
         first_of_two = approval.confirm == Approval.Confirm.TWO_OPERATORS and not approval.endorsed_by and not alone
         kind = e.ApprovalEndorsed if first_of_two else e.ApprovalGranted
         event = kind(call=approval.call, approval_id=approval.pk, hash=hashed, by=actor.name)
+        if isinstance(event, e.ApprovalGranted):
+            event.values = _answers(approval, values)
     if isinstance(event, e.ApprovalEndorsed):
         approval.endorsed_by = actor.member
     else:
@@ -57,4 +86,6 @@ def decide(approval: Approval, hashed: str, *, approve: bool, reason: str = "", 
         approval.decided_by, approval.decided_at = actor.member, timezone.now()
     approval.save(update_fields=approval.mutable)
     inbox.deliver(run, event)
-    record(actor, event.type, run, tool=str(approval.tool_version), hash=hashed, reason=reason, self_decided=alone)
+    record(
+        actor, event.type, run, tool=str(approval.tool_version or ""), hash=hashed, reason=reason, self_decided=alone
+    )

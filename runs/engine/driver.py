@@ -3,6 +3,7 @@
 import logging
 import time
 from concurrent import futures
+from typing import Any
 from uuid import UUID
 
 import psycopg
@@ -11,27 +12,29 @@ from django.conf import settings
 
 from agents.manifest import manifest_of
 from runs.engine import events as e
-from runs.engine import flow, model_calls, records, store, tool_calls
+from runs.engine import flow, model_calls, records, spend, store, tool_calls, work
 from runs.engine.history import history_of
 from runs.engine.plan import Call, Plan
-from runs.engine.receipts import receipt
 from runs.engine.redaction import Redactor
 from runs.engine.standing import standing
 from runs.engine.state import State
+from runs.engine.waking import send_for_worker
 from runs.engine.watcher import Lease, watcher
 from runs.live import hints
+from runs.models import Status
 
 logger = logging.getLogger(__name__)
 
 LOST = "Its worker stopped before the answer was recorded."
 DATABASE_PATIENCE_SECONDS = 60
+TROUBLED = (Status.FAILED, Status.BUDGET_EXHAUSTED, Status.WAITING_USER)
 
 _executor = futures.ThreadPoolExecutor(256, thread_name_prefix="call")
 
 
 def drive(tenant_id: UUID, run_id: UUID) -> None:
     if run := store.claim(tenant_id, run_id):
-        with watcher.holding(run.id, run.fence) as lease:
+        with watcher.holding(run) as lease:
             Driver(run, lease).drive()
 
 
@@ -42,7 +45,8 @@ class Driver:
         self.history = history_of(run)
         self.redactor = Redactor(self.manifest)
         for exchange in self.history.exchanges:
-            self._learn(exchange.events)
+            for event in exchange.events:
+                self.redactor.learn(event, exchange.manifest)
         self.pending: dict[futures.Future[e.Event | None], int] = {}
         self.results: dict[int, e.Event | None] = {}  # by call, until they are committed
         self._read(run)
@@ -64,6 +68,7 @@ class Driver:
         """Commit one plan, making it anew whenever the run changed under it. None if the run is no longer ours."""
         give_up_at = time.monotonic() + DATABASE_PATIENCE_SECONDS
         stale = False
+        refusals: dict[str, Any] = {}
         while True:
             try:
                 if stale:
@@ -71,8 +76,12 @@ class Driver:
                     if run is None:
                         return None
                     self._read(run)
-                if plan := self._commit():
+                if plan := self._commit(refusals):
                     return plan
+            except store.Refused as refusal:
+                if refusal.key in refusals:
+                    raise  # the plan ignored it, and would be refused for ever
+                refusals[refusal.key] = refusal.detail
             except (psycopg.OperationalError, db.OperationalError):
                 # Results in hand are worth waiting for: without them a write's outcome would be unknown.
                 if time.monotonic() > give_up_at:
@@ -81,37 +90,28 @@ class Driver:
             stale = True
 
     def _close_calls(self, plan: Plan) -> None:
+        in_flight = set(self.pending.values())
         for number, intent in list(self.state.open_calls.items()):
-            if number in self.pending.values():
-                continue
-            if result := self.results.get(number):
-                plan.emit(result)
-            elif isinstance(intent, e.ModelRequested):
-                plan.emit(model_calls.lost(intent, LOST))
-            else:
-                use = self.state.uses[number]
-                plan.emit(tool_calls.unanswered(self.manifest.tools[use.tool], use, LOST, sent=True))
+            if number not in in_flight:
+                plan.emit(self.results.get(number) or _lost(plan, intent))
 
-    def _commit(self) -> Plan | None:
+    def _commit(self, refusals: dict[str, Any]) -> Plan | None:
         run, state = self.run, self.state
-        allowed = standing(run.tenant_id, run.epoch, run.requester_id, run.version_id, run.environment)
-        plan = Plan(run, self.manifest, allowed, self.history, state)
+        plan = Plan(run, self.manifest, standing(run, run.epoch), self.history, state, refusals)
         seen = state.seq
         self._close_calls(plan)
         status = flow.decide(plan)
         self._learn(plan.events)
-        stored = [
-            records.encode(run.tenant_id, run.id, seq, event, self.redactor)
-            for seq, event in enumerate(plan.events, seen + 1)
-        ]
-        receipts = (
-            receipt(plan, event, row.data, self.redactor) for event, row in zip(plan.events, stored, strict=True)
-        )
-        error, error_class = self._trouble()
+        error, error_class = self._trouble() if status in TROUBLED else ("", "")
         step = store.Commit(
-            events=stored,
-            approvals=[event for event in plan.events if isinstance(event, e.ApprovalRequested)],
-            audit=list(filter(None, receipts)),
+            events=[
+                records.encode(run.tenant_id, run.id, seq, event, self.redactor)
+                for seq, event in enumerate(plan.events, seen + 1)
+            ],
+            tools=tool_calls.effects(plan, self.redactor),
+            spend=spend.effects(plan),
+            parent_id=run.parent_id if state.ending else None,
+            dead_letter=isinstance(state.ending, e.RunFailed) and state.ending.dead_letter,
             status=status,
             cost_usd=state.cost_usd,
             reserved_usd=state.reserved_usd,
@@ -125,30 +125,43 @@ class Driver:
         if not store.commit(run, seen, step):
             return None
         self.results.clear()
-        if stored:
-            hints.events_appended(run.tenant_id, run.id, approvals=bool(step.approvals))
+        if step.events:
+            hints.events_appended(run.tenant_id, run.id, approvals=step.tools is not None)
+        if step.parent_id:
+            send_for_worker(run.tenant_id, step.parent_id)
         return plan
 
     def _trouble(self) -> tuple[str, str]:
-        if isinstance(self.state.ending, e.RunFailed):
-            return self.state.ending.error, self.state.ending.error_class
-        return next(((use.held, "tool") for use in self.state.held), ("", ""))
+        state = self.state
+        if isinstance(state.ending, e.RunFailed):
+            return state.ending.error, state.ending.error_class
+        holds = [(use.held, "tool") for use in state.held_uses]
+        holds += [(each.failure.error, each.failure.error_class) for each in state.held_steps if each.failure]
+        return holds[0] if holds else ("", "")
 
     def _perform(self, plan: Plan) -> None:
         """Start the plan's calls, and return once any call has a result or a retry is due."""
         if len(plan.calls) == 1 and not self.pending and plan.wake_at is None:
-            self.results[plan.calls[0].number] = self._call(plan.calls[0])
+            self.results[plan.calls[0].intent.call] = self._call(plan.calls[0])
             return
-        self.pending |= {_executor.submit(self._call, call): call.number for call in plan.calls}
+        self.pending |= {_executor.submit(self._call, call): call.intent.call for call in plan.calls}
         timeout = plan.wake_at and max(plan.wake_at - time.time(), 0)
         for future in futures.wait(self.pending, timeout, futures.FIRST_COMPLETED).done:
             self.results[self.pending.pop(future)] = future.result()
 
     def _call(self, call: Call) -> e.Event | None:
         """None leaves the call to be closed as lost, which is right whatever went wrong."""
-        with self.lease.guarding(call.abort, interruptible=call.interruptible):
-            try:
-                return call.perform(call.abort)
-            except Exception:
-                logger.exception("A call of run %s failed inside Reins.", self.run.id)
-                return None
+        self.lease.calls.add(call)
+        try:
+            return call.perform(call.abort)
+        except Exception:
+            logger.exception("A call of run %s failed inside Reins.", self.run.id)
+            return None
+        finally:
+            self.lease.calls.discard(call)
+
+
+def _lost(plan: Plan, intent: Any) -> e.Event:
+    if isinstance(intent, e.ModelRequested):
+        return model_calls.unanswered(intent, LOST)
+    return tool_calls.lost(plan, intent, LOST) if isinstance(intent, e.ToolStarted) else work.unanswered(intent, LOST)

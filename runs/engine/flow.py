@@ -2,13 +2,13 @@
 
 import logging
 
-from agents.spec import LlmNode
-from reins.core.templating import TemplateFault, fill
 from runs.engine import events as e
 from runs.engine import tool_calls
-from runs.engine.plan import Plan, Stop, failure
+from runs.engine.plan import Plan, Stop
 from runs.models import Status
-from runs.nodes import llm
+from runs.nodes import agent, compensation
+from runs.nodes.place import Place
+from runs.nodes.visit import visit
 
 logger = logging.getLogger(__name__)
 
@@ -20,52 +20,48 @@ ENDS = {
 }
 
 
-def _walk(plan: Plan) -> None:
-    state, manifest = plan.state, plan.manifest
+def _walk(plan: Plan) -> e.Ending | None:
+    """Move the state machine as far as it goes without waiting."""
+    state, flow = plan.state, plan.manifest.flow
     while True:
-        name = state.next_node or manifest.flow.start
-        node = manifest.flow.nodes[name]
-        context = {"input": manifest.readable(state.started.input), **state.outputs}
-        try:
-            output = llm.advance(plan, name, node, context) if isinstance(node, LlmNode) else fill(node.output, context)
-        except TemplateFault as fault:
-            raise failure("agent", f"A template of the node `{name}` failed: {fault}") from None
-        if output is None:
-            return
-        if following := getattr(node, "next", None):
-            plan.emit(e.NodeCompleted(node=name, next=following, output=output))
-        elif manifest.output and (problems := manifest.output.problems(output)):
-            raise failure("agent", f"The output does not fit its schema at: {', '.join(p.field for p in problems)}")
-        else:
-            raise Stop(e.RunSucceeded(output=output))
+        name = state.position or flow.start
+        place = Place(plan, f"{name}#{state.visits[name] + 1}", name, flow.nodes[name])
+        visit(place)
+        failure = place.step.failure
+        if place.step.completed:
+            continue
+        if failure is None or failure.then == "hold":
+            return None
+        undone = compensation.advance(plan)
+        if undone is None:
+            return None
+        dead_letter = failure.kind == "transient" and not undone
+        return e.RunFailed(error=failure.error, error_class=failure.error_class, dead_letter=dead_letter)
 
 
 def _ending(plan: Plan) -> e.Ending | None:
-    state = plan.state
-    if state.cancelled:
+    if plan.state.cancelled:
         return e.RunCancelled()
-    if state.fault:
-        return state.fault
     if plan.standing.refusal:
         return e.RunFailed(error=plan.standing.refusal, error_class="policy")
     try:
-        if not state.paused:
-            _walk(plan)
+        return None if plan.state.paused else _walk(plan)
     except Stop as stop:
         return stop.ending
     except Exception as error:
         # Otherwise the sweeper would hand the same fault to a worker for ever.
         logger.exception("Run %s could not be advanced.", plan.run.id)
-        return e.RunFailed(
-            error=f"Reins failed ({type(error).__name__}). See the worker's log.", error_class="platform"
-        )
-    return None
+        message = f"Reins itself failed ({type(error).__name__}). See the worker's log."
+        return e.RunFailed(error=message, error_class="platform", dead_letter=True)
 
 
 def decide(plan: Plan) -> Status:
     state = plan.state
     ending = _ending(plan)
-    if ending and not state.open_calls:
+    if ending:
+        # Money that a called agent holds may yet come back, so a lack of budget waits for it.
+        agent.wind_down(plan, cancel=not isinstance(ending, e.BudgetExhausted))
+    if ending and not state.open_calls and not state.children:
         tool_calls.abandon(plan)
         plan.emit(ending)
         return ENDS[type(ending)]
@@ -73,6 +69,8 @@ def decide(plan: Plan) -> Status:
         return Status.CANCELLED
     if state.paused:
         return Status.PAUSED
-    if state.open_calls or plan.wake_at:
-        return Status.WAITING_TOOL if state.step.reply else Status.RUNNING
-    return Status.WAITING_USER
+    if any(not isinstance(intent, e.ToolStarted) for intent in state.open_calls.values()):
+        return Status.RUNNING
+    if state.open_calls or state.children:
+        return Status.WAITING_TOOL
+    return Status.RUNNING if plan.wake_at else Status.WAITING_USER

@@ -8,8 +8,9 @@ from agents.manifest import Manifest, manifest_of
 from reins.core.db.scope import briefly, tenant_scope
 from runs.engine import events as e
 from runs.engine import records
-from runs.engine.state import State, as_text
+from runs.engine.state import State
 from runs.engine.store import Claim
+from runs.engine.values import as_text
 from runs.models import Run
 from tools.llm.messages import Assistant, Message, User
 
@@ -32,16 +33,16 @@ class Exchange:
         return [User(as_text(self.manifest.readable(self.state.started.input))), Assistant(answer)]
 
     def full(self, node: str) -> list[Message]:
-        step = self.state.steps.get(node)
-        if step is None:
+        step = self.state.steps.get(f"{node}#1")
+        if step is None or not step.chat.messages:
             return self.brief()
         if isinstance(self.state.ending, e.RunSucceeded):
-            return step.messages
+            return step.chat.messages
         if self.state.ending or self.state.cancelled:
             unanswered = "This call was interrupted before its result came in."
         else:
             unanswered = "This call is still waiting for a person or for its result. Do not make it again."
-        return [*step.messages, *step.results(unanswered), self.brief()[-1]]
+        return [*step.chat.messages, *step.results(unanswered), self.brief()[-1]]
 
 
 @dataclass
@@ -65,7 +66,7 @@ def history_of(run: Claim) -> History:
     if not run.follows:
         return History()
     with briefly(), tenant_scope(run.tenant_id):
-        earlier = Run.objects.filter(conversation=run.conversation_id, created_at__lt=run.created_at)
+        earlier = Run.objects.filter(conversation=run.conversation_id, parent=None, created_at__lt=run.created_at)
         versions = dict(earlier.order_by("-created_at").values_list("pk", "version_id")[:MOST_RUNS])
         loaded = records.load(versions)
         return History(

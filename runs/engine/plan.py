@@ -4,6 +4,9 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
 
 from agents.manifest import Manifest
 from reins.core.http import Abort
@@ -16,6 +19,8 @@ from runs.engine.store import Claim
 RETRY_DELAYS = (1, 2, 4)
 LONGEST_RETRY_AFTER = 60
 
+Perform = Callable[[Abort], e.Event]  # a call's I/O, on any thread. It answers with the event that closes the call.
+
 
 class Stop(Exception):
     """Ends the run, once its open calls are in."""
@@ -24,14 +29,19 @@ class Stop(Exception):
         self.ending = ending
 
 
-def failure(error_class: e.ErrorClass, error: str) -> Stop:
-    return Stop(e.RunFailed(error=error, error_class=error_class))
+class Fault(Exception):
+    """A node cannot go on. Its `on_error` and the fault's kind decide what follows."""
+
+    def __init__(self, error_class: e.ErrorClass, kind: e.FaultKind, error: str) -> None:
+        super().__init__(error)
+        self.error_class = error_class
+        self.kind = kind
 
 
-def retry_time(attempt: int, retry_after: float | None = None) -> float | None:
-    if attempt > len(RETRY_DELAYS):
+def retry_time(attempt: int, retry_after: float | None = None, *, retries: int = 3) -> float | None:
+    if attempt > retries:
         return None
-    delay = RETRY_DELAYS[attempt - 1] * random.uniform(0.75, 1.25)  # noqa: S311
+    delay = RETRY_DELAYS[min(attempt, len(RETRY_DELAYS)) - 1] * random.uniform(0.75, 1.25)  # noqa: S311
     return time.time() + (max(delay, min(retry_after, LONGEST_RETRY_AFTER)) if retry_after else delay)
 
 
@@ -39,11 +49,12 @@ def milliseconds_since(start: float) -> int:
     return round((time.monotonic() - start) * 1000)
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
-    number: int
-    perform: Callable[[Abort], e.Event]  # the I/O, on any thread, answering with the event that closes the call
-    interruptible: bool  # a write is left to answer, or nobody would know whether it happened
+    intent: e.Intent
+    perform: Perform
+    interruptible: bool  # a cancel leaves a write to answer, or nobody would know whether it happened
+    subject: UUID | None  # the tool or model version, whose kill switch breaks the call off
     abort: Abort = field(default_factory=Abort)
 
 
@@ -54,6 +65,7 @@ class Plan:
     standing: Standing
     history: History
     state: State
+    refusals: dict[str, Any]  # why the database refused this step's earlier plans, by the key that it named
     events: list[e.Event] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     wake_at: float | None = None
@@ -62,15 +74,19 @@ class Plan:
     def next_number(self) -> int:
         return self.state.seq + 1
 
+    @property
+    def budget_usd(self) -> Decimal:
+        return self.manifest.spec.budget.run_usd if self.state.budget_usd is None else self.state.budget_usd
+
     def emit(self, event: e.Event) -> None:
         self.state.apply(event)
         self.events.append(event)
 
     def start(
-        self, intent: e.ModelRequested | e.ToolStarted, perform: Callable[[Abort], e.Event], *, interruptible: bool
+        self, intent: e.Intent, perform: Perform, *, interruptible: bool = True, subject: UUID | None = None
     ) -> None:
         self.emit(intent)
-        self.calls.append(Call(intent.call, perform, interruptible))
+        self.calls.append(Call(intent, perform, interruptible, subject))
 
     def is_due(self, moment: float) -> bool:
         """If not, the run wakes then."""

@@ -1,18 +1,16 @@
 """The audit entry that each executed write leaves, committed in the same step as its result."""
 
-from typing import Any
-
 from reins.core.masking import find_json
 from runs.engine import events as e
 from runs.engine.plan import Plan
 from runs.engine.redaction import Redactor
-from runs.engine.state import as_text
+from runs.engine.values import as_text
 from tenants.audit.log import Draft, marks
 
 MOST_EVIDENCE = 20
 
 
-def receipt(plan: Plan, event: e.Event, shown: dict[str, Any], redactor: Redactor) -> Draft | None:
+def receipt(plan: Plan, event: e.Event, redactor: Redactor) -> Draft | None:
     if not isinstance(event, e.ToolCompleted | e.OutcomeUnknown):
         return None
     run, state, manifest = plan.run, plan.state, plan.manifest
@@ -46,7 +44,7 @@ def receipt(plan: Plan, event: e.Event, shown: dict[str, Any], redactor: Redacto
             "hash": use.hash,
             "approvers": use.approvers,
             "evidence": [{"call": each.call, "tool": each.tool} for each in evidence[-MOST_EVIDENCE:]],
-            "result": {name: shown[name] for name in ("status", "summary", "error") if name in shown},
+            "result": {"status": getattr(event, "status", None), **event.shown(redactor)},
         },
         marks=marks(run.tenant_id, values),
     )

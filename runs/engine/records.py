@@ -32,7 +32,7 @@ def encode(tenant_id: UUID, run_id: UUID, seq: int, event: e.Event, redactor: Re
     if private := {name: data.pop(name) for name in event.private if name in data}:
         key, original = data_key(tenant_id), msgspec.json.encode(private)
         record.digest, record.sealed = key.digest(original), key.encrypt(original, _place(run_id, seq))
-    data.update(redactor.shown(event))
+    data.update(event.shown(redactor))
     return record
 
 
@@ -41,7 +41,7 @@ def unseal(tenant_id: UUID, run_id: UUID, seq: int, sealed: bytes) -> dict[str, 
 
 
 def decode(tenant_id: UUID, run_id: UUID, seq: int, kind: str, data: dict[str, Any], sealed: bytes | None) -> e.Event:
-    return msgspec.convert(data | unseal(tenant_id, run_id, seq, sealed) if sealed else data, e.TYPES[kind])
+    return msgspec.convert(data | unseal(tenant_id, run_id, seq, sealed) if sealed else data, e.kind_of(kind))
 
 
 def originals(which: Q) -> dict[tuple[UUID, int], dict[str, Any]]:
@@ -62,5 +62,5 @@ def load(run_ids: Iterable[UUID]) -> dict[UUID, list[e.Event]]:
     for row in stored:
         if (row.run_id, 1) in private:
             fields = row.data | private.get((row.run_id, row.seq), {})
-            loaded[row.run_id].append(msgspec.convert(fields, e.TYPES[row.type]))
+            loaded[row.run_id].append(msgspec.convert(fields, e.kind_of(row.type)))
     return dict(loaded)

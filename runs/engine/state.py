@@ -1,69 +1,92 @@
-"""A run's state: a fold over its events."""
+"""A run's state: a fold over its events. Each event applies itself."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-import msgspec
-
 from runs.engine import events as e
-from tools.llm.messages import Message, ToolResult, User
+from runs.engine.chat import Chat
+from runs.engine.use import Outcome, Use
+from runs.engine.values import as_text as as_text
+from tools.llm.messages import ToolResult
+
+
+@dataclass
+class Work:
+    call: int = 0
+    attempts: int = 0
+    retry_at: float = 0
+    news: bool = False  # a called agent has something to tell
+    told_to_stop: bool = False  # not stored: telling it again is harmless
+    output: dict[str, Any] | None = None
+    failure: e.WorkFailed | None = None
 
 
 @dataclass
 class Step:
-    """One node's work."""
+    """One visit to a node. Its key is `name#visit`, followed for inner nodes by `/name` or `/index/name`."""
 
+    key: str
     node: str
-    messages: list[Message] = field(default_factory=list)
-    turns: int = 0
-    reply: e.ModelCalled | None = None  # the latest, until the next request
-    uses: list["ToolUse"] = field(default_factory=list)  # of that reply's calls, in order
-    attempts: int = 0
-    retry_at: float = 0
+    chat: Chat = field(default_factory=Chat)
+    uses: list[Use] = field(default_factory=list)  # of an llm node: those of its latest reply, in order
+    work: Work = field(default_factory=Work)
+    begun: bool = False  # some event concerns it, or a node inside it
+    items: list[Any] | None = None
+    items_done: set[int] = field(default_factory=set)  # only a shortcut: the items' own steps say the same
+    failure: e.NodeFailed | None = None
+    recovery: e.NodeRecovered | None = None
+    completed: e.NodeCompleted | None = None
+
+    @property
+    def is_held(self) -> bool:
+        return self.failure is not None and self.failure.then == "hold" and self.recovery is None
 
     def results(self, unanswered: str = "") -> list[ToolResult]:
         """One for each call of the latest reply, since providers refuse a call that has none."""
-        calls = self.reply.message.calls if self.reply else []
-        outcomes = [use.outcome for use in self.uses] + [None] * len(calls)
+        calls = self.chat.reply.message.calls if self.chat.reply else []
+        missing = Outcome("invalid", unanswered)
+        outcomes = [use.outcome or missing for use in self.uses] + [missing] * len(calls)
         return [
-            ToolResult(call.id, call.name, *(outcome or (unanswered, True)))
+            ToolResult(call.id, call.name, outcome.text, outcome.kind != "done")
             for call, outcome in zip(calls, outcomes, strict=False)
         ]
 
-
-@dataclass
-class ToolUse:
-    call: int
-    tool: str
-    arguments: dict[str, Any] = field(default_factory=dict)
-    hash: str = ""
-    asked: bool = False
-    approved_hash: str = ""
-    approvers: list[str] = field(default_factory=list)
-    attempts: int = 0
-    retry_at: float = 0
-    maybe_done: bool = False
-    held: str = ""  # why its outcome is unknown
-    outcome: tuple[str, bool] | None = None  # what the model is told, and whether that is an error
+    def reopen(self) -> None:
+        self.failure = self.recovery = None
+        self.work = Work()
+        self.chat.reopen()
+        for use in self.uses:
+            # A model deals with the outcomes of its own calls, except for a fault of configuration.
+            if use.outcome and (use.outcome.kind == "configuration" or not self.chat.reply):
+                use.reopen()
 
 
 @dataclass
 class State:
     seq: int = 0
     started: e.RunStarted = field(init=False)
-    next_node: str | None = None
+    position: str | None = None  # the node that the state machine is at, once it has left its start
+    visits: Counter[str] = field(default_factory=Counter)  # completed ones
     steps: dict[str, Step] = field(default_factory=dict)
-    step: Step = field(init=False)  # the latest
-    outputs: dict[str, Any] = field(default_factory=dict)
-    uses: dict[int, ToolUse] = field(default_factory=dict)
-    open_calls: dict[int, e.ModelRequested | e.ToolStarted] = field(default_factory=dict)
+    _entered: set[str] = field(default_factory=set)
+    failed: list[Step] = field(default_factory=list)  # at some time, if not now
+    continuations: int = 0
+    completed: list[Step] = field(default_factory=list)
+    outputs: defaultdict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))  # by scope and node
+    sent: defaultdict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
+    derived_secrets: list[Any] = field(default_factory=list)
+    uses: dict[int, Use] = field(default_factory=dict)
+    open_calls: dict[int, e.Intent] = field(default_factory=dict)
+    children: dict[str, e.AgentRequested] = field(default_factory=dict)  # called agents that have not returned
     cost_usd: Decimal = Decimal(0)
     tokens: int = 0
+    budget_usd: Decimal | None = None  # these two replace the agent's own
+    budget_tokens: int | None = None
     paused: bool = False
     cancelled: bool = False
-    fault: e.RunFailed | None = None  # ends the run once its open calls are in
     ending: e.Ending | None = None
 
     @classmethod
@@ -73,110 +96,54 @@ class State:
             state.apply(event)
         return state
 
+    def apply(self, event: e.Event) -> None:
+        self.seq += 1
+        event.apply(self)
+
+    def peek(self, key: str, node: str) -> Step:
+        if key not in self.steps:
+            self.steps[key] = Step(key, node, begun=key in self._entered)
+        return self.steps[key]
+
+    def step(self, key: str, node: str) -> Step:
+        """For an event, which marks the step and the containers around it as begun."""
+        outer = key
+        while outer and outer not in self._entered:
+            self._entered.add(outer)
+            if outer in self.steps:
+                self.steps[outer].begun = True
+            outer = outer.rpartition("/")[0]
+        return self.peek(key, node)
+
+    def add_use(self, key: str, node: str, use: Use) -> None:
+        self.uses[use.call] = use
+        self.step(key, node).uses.append(use)
+
+    def complete(self, event: e.NodeCompleted) -> None:
+        step = self.step(event.step, event.node)
+        step.completed = event
+        self.completed.append(step)
+        self.outputs[event.scope][event.node] = event.output
+        self.sent[event.scope][event.node] = step.uses[-1].arguments if step.uses and event.how == "done" else None
+        if event.secret:
+            self.derived_secrets.append(event.output)
+        if event.next:
+            self.visits[event.node] += 1
+            self.position = event.next
+
     @property
     def reservations(self) -> list[e.ModelRequested]:
         return [intent for intent in self.open_calls.values() if isinstance(intent, e.ModelRequested)]
 
     @property
     def reserved_usd(self) -> Decimal:
-        return sum((intent.reserved_usd for intent in self.reservations), Decimal(0))
+        holders: list[e.ModelRequested | e.AgentRequested] = [*self.reservations, *self.children.values()]
+        return sum((each.reserved_usd for each in holders), Decimal(0))
 
     @property
-    def held(self) -> list[ToolUse]:
-        return [use for use in self.step.uses if use.held] if self.steps else []
+    def held_uses(self) -> list[Use]:
+        return [use for use in self.uses.values() if use.held]
 
-    def apply(self, event: e.Event) -> None:
-        self.seq += 1
-        match event:
-            case e.ModelRequested():
-                self._request(event)
-            case e.ModelCalled() | e.ModelFailed():
-                self._settle(event)
-            case e.ToolRequested():
-                self._add_use(ToolUse(event.call, event.tool, event.arguments, event.hash))
-            case e.RunStarted():
-                self.started = event
-            case e.NodeCompleted():
-                self.outputs[event.node], self.next_node = event.output, event.next
-            case e.Ending():
-                self.ending = event
-            case e.RunPaused() | e.RunResumed():
-                self.paused = isinstance(event, e.RunPaused)
-            case e.CancelRequested():
-                self.cancelled = True
-            case e.ToolRefused() if event.call not in self.uses:
-                self._add_use(ToolUse(event.call, event.tool, outcome=(event.reason, True)))
-            case _:
-                self._update_use(event)
-
-    def _add_use(self, use: ToolUse) -> None:
-        self.uses[use.call] = use
-        self.step.uses.append(use)
-
-    def _request(self, event: e.ModelRequested) -> None:
-        self.step = step = self.steps.setdefault(event.node, Step(event.node))
-        step.messages += step.results()
-        if event.said is not None:
-            step.messages.append(User(event.said))
-        step.reply, step.uses, step.attempts = None, [], event.attempt
-        self.open_calls[event.call] = event
-
-    def _settle(self, event: e.ModelCalled | e.ModelFailed) -> None:
-        del self.open_calls[event.call]
-        self.cost_usd += event.cost_usd
-        self.tokens += event.usage.input_tokens + event.usage.output_tokens
-        step = self.step
-        if isinstance(event, e.ModelCalled):
-            step.messages.append(event.message)
-            step.reply, step.turns, step.attempts, step.retry_at = event, step.turns + 1, 0, 0
-        elif event.retry_at:
-            step.retry_at = event.retry_at
-        else:
-            self.fault = e.RunFailed(error=event.error, error_class="model")
-
-    def _update_use(self, event: Any) -> None:
-        use = self.uses[event.call]
-        self.open_calls.pop(event.call, None)
-        match event:
-            case e.ToolStarted():
-                use.attempts = event.attempt
-                self.open_calls[event.call] = event
-            case e.ToolCompleted() if event.status < 400:
-                use.outcome = (event.result or f"Done (HTTP {event.status}).", False)
-            case e.ToolCompleted():
-                use.outcome = (f"The tool answered HTTP {event.status}: {event.result}", True)
-            case e.ToolRefused():
-                use.outcome = (event.reason, True)
-            case e.ToolFailed() if event.retry_at:
-                use.retry_at, use.maybe_done = event.retry_at, event.maybe_done
-            case e.ToolFailed():
-                use.outcome = (event.error, True)
-                if event.fatal:
-                    self.fault = e.RunFailed(error=event.error, error_class="tool")
-            case e.OutcomeUnknown():
-                use.held, use.maybe_done = event.error, True
-            case e.ApprovalRequested():
-                use.asked = True
-            case e.ApprovalRejected():
-                use.outcome = (f"A person rejected this call, so it was not made. {event.reason}".strip(), True)
-            case e.Decision():
-                use.approvers.append(event.by)
-                if isinstance(event, e.ApprovalGranted):
-                    use.approved_hash = event.hash
-            case e.OutcomeDecided():
-                self._decide_outcome(use, event)
-
-    def _decide_outcome(self, use: ToolUse, event: e.OutcomeDecided) -> None:
-        use.held = ""
-        if event.action == "retry":
-            use.attempts, use.maybe_done = 0, False
-        elif event.action == "mark_done":
-            use.outcome = (f"A person confirmed that this was done. {event.note}".strip(), False)
-        else:
-            use.outcome = (f"It is not known whether this was done. Do not call it again. {event.note}".strip(), True)
-
-
-def as_text(value: Any) -> str:
-    """An input or output as a person would read it."""
-    message = value.get("message") if isinstance(value, dict) else None
-    return message if isinstance(message, str) and len(value) == 1 else msgspec.json.encode(value).decode()
+    @property
+    def held_steps(self) -> list[Step]:
+        return [step for step in self.failed if step.is_held and not step.completed]

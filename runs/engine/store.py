@@ -12,7 +12,6 @@ from django.db import connections
 
 from runs.engine import events as e
 from runs.engine import records
-from tenants.audit.log import Draft
 
 
 class Claim(msgspec.Struct):
@@ -26,6 +25,7 @@ class Claim(msgspec.Struct):
     key_id: UUID | None
     conversation_id: UUID
     follows: bool
+    parent_id: UUID | None
     created_at: datetime
     events: list[tuple[int, str, dict[str, Any], bytes | None]]
 
@@ -35,8 +35,10 @@ class Claim(msgspec.Struct):
 
 class Commit(msgspec.Struct, kw_only=True):
     events: list[records.Record]
-    approvals: list[e.ApprovalRequested]
-    audit: list[Draft]
+    tools: object | None
+    spend: object | None
+    parent_id: UUID | None  # set when a called agent ends
+    dead_letter: bool
     status: str
     cost_usd: Decimal
     reserved_usd: Decimal
@@ -48,6 +50,15 @@ class Commit(msgspec.Struct, kw_only=True):
     wake_at: float | None
 
 
+class Refused(Exception):
+    """The database undid the whole step, since a shared limit or claim stands in its way. See `reins_refuse`."""
+
+    def __init__(self, key: str, detail: Any) -> None:
+        self.key = key
+        self.detail = detail
+
+
+REFUSED = "RN001"
 _claims = msgspec.json.Decoder(Claim)
 _database: Any = connections["default"]
 
@@ -71,5 +82,14 @@ def claim(tenant_id: UUID, run_id: UUID, held: int | None = None) -> Claim | Non
 
 def commit(run: Claim, seen: int, step: Commit) -> bool:
     sql = "SELECT reins_step(%s, %s, %s::integer, %s::integer, %s::bigint, %s::jsonb)"
-    [(accepted,)] = query(sql, run.tenant_id, run.id, run.fence, seen, run.epoch, msgspec.json.encode(step).decode())
+    try:
+        [(accepted,)] = query(
+            sql, run.tenant_id, run.id, run.fence, seen, run.epoch, msgspec.json.encode(step).decode()
+        )
+    except psycopg.Error as error:
+        if error.sqlstate == REFUSED:
+            raise Refused(
+                str(error.diag.message_primary), msgspec.json.decode(error.diag.message_detail or "null")
+            ) from None
+        raise
     return bool(accepted)

@@ -1,4 +1,4 @@
-"""One thread per worker renews its leases, and breaks off the calls of runs that were cancelled or taken over."""
+"""One thread per worker renews its leases, and breaks off calls that were cancelled, switched off or taken over."""
 
 import logging
 import threading
@@ -10,28 +10,29 @@ from uuid import UUID
 
 from django.conf import settings
 
-from reins.core.http import Abort
 from runs.engine import store
+from runs.engine.plan import Call
+from runs.engine.standing import standing
 from runs.models import Status
 
 logger = logging.getLogger(__name__)
 
-TICK_SECONDS = 0.3
+TICK_SECONDS = 0.25
 
 
 @dataclass
 class Lease:
+    run: store.Claim
     since: float = field(default_factory=time.monotonic)
-    interruptible: set[Abort] = field(default_factory=set)
+    calls: set[Call] = field(default_factory=set)
 
-    @contextmanager
-    def guarding(self, abort: Abort, *, interruptible: bool) -> Iterator[None]:
-        if interruptible:
-            self.interruptible.add(abort)
-        try:
-            yield
-        finally:
-            self.interruptible.discard(abort)
+    def review(self, status: str | None, epoch: int) -> None:
+        """With no status, another worker has the run."""
+        now = standing(self.run, epoch)
+        unwanted = status in (None, Status.CANCELLED) or now.refusal
+        for call in self.calls.copy():
+            if now.halted or call.subject in now.barred or (unwanted and call.interruptible):
+                call.abort.trigger()
 
 
 class Watcher:
@@ -40,14 +41,14 @@ class Watcher:
         self._started = threading.Lock()
 
     @contextmanager
-    def holding(self, run_id: UUID, fence: int) -> Iterator[Lease]:
+    def holding(self, run: store.Claim) -> Iterator[Lease]:
         if self._started.acquire(blocking=False):
             threading.Thread(target=self._watch, name="watcher", daemon=True).start()
-        self._leases[run_id, fence] = lease = Lease()
+        self._leases[run.id, run.fence] = lease = Lease(run)
         try:
             yield lease
         finally:
-            del self._leases[run_id, fence]
+            del self._leases[run.id, run.fence]
 
     def _watch(self) -> None:
         while True:
@@ -63,13 +64,10 @@ class Watcher:
         if not leases:
             return
         ids, fences = map(list, zip(*leases, strict=True))
-        held = store.query(
-            "SELECT * FROM reins_renew(%s::uuid[], %s::integer[], %s)", ids, fences, settings.LEASE_SECONDS
-        )
-        going_on = {(run_id, fence) for run_id, fence, status in held if status != Status.CANCELLED}
-        for key in leases.keys() - going_on:
-            for abort in leases[key].interruptible.copy():
-                abort.trigger()
+        sql = "SELECT * FROM reins_renew(%s::uuid[], %s::integer[], %s)"
+        held = {row[:2]: row[2:] for row in store.query(sql, ids, fences, settings.LEASE_SECONDS)}
+        for key, lease in leases.items():
+            lease.review(*held.get(key, (None, lease.run.epoch)))
 
 
 watcher = Watcher()

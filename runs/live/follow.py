@@ -78,9 +78,10 @@ async def follow(actor: Actor, run: Run, after: int = 0) -> AsyncGenerator[Updat
                 if reset := draft.close(update):
                     yield reset
                 yield update
-                if update.type in e.ENDINGS:
-                    return
-            recheck = False
+            # A run that was continued has an ending in its middle, so one only counts when nothing follows it.
+            recheck = bool(batch) and issubclass(e.kind_of(batch[-1].type), e.Ending)
+            if recheck:
+                continue
             while len(batch) < BATCH:
                 try:
                     message = await asyncio.wait_for(subscription.receive(), POLL_SECONDS)

@@ -17,7 +17,7 @@ BEGIN
     RETURN json_build_object(
         'tenant_id', tenant, 'id', run, 'fence', r.fence, 'version_id', r.version_id, 'environment', r.environment,
         'requester_id', r.requester_id, 'key_id', r.key_id, 'conversation_id', r.conversation_id,
-        'follows', r.follows, 'created_at', r.created_at,
+        'follows', r.follows, 'parent_id', r.parent_id, 'created_at', r.created_at,
         'epoch', (SELECT epoch FROM tenants_tenant WHERE id = tenant),
         'events', (
             SELECT json_agg(json_build_array(e.seq, e.type, e.data, translate(encode(o.sealed, 'base64'), E'\n', ''))
@@ -32,16 +32,20 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     working boolean := (step->>'lease') IS NOT NULL;
     finished boolean := (step->>'finished')::boolean;
+    parent uuid := (step->>'parent_id')::uuid;
 BEGIN
     PERFORM set_config('reins.tenant', tenant::text, true),
             pg_advisory_xact_lock_shared(hashtextextended(tenant::text, 0));
+    IF parent IS NOT NULL THEN
+        PERFORM FROM runs_run WHERE id = parent FOR NO KEY UPDATE;  -- parent before child, as a cancel locks them
+    END IF;
     UPDATE runs_run SET
         seq = seen + jsonb_array_length(step->'events'), status = step->>'status',
         cost_usd = (step->>'cost_usd')::numeric, reserved_usd = (step->>'reserved_usd')::numeric,
         tokens = (step->>'tokens')::bigint, error = step->>'error', error_class = step->>'error_class',
         lease_until = now() + make_interval(secs => (step->>'lease')::float8),
         wake_at = CASE WHEN working THEN wake_at ELSE to_timestamp((step->>'wake_at')::float8) END,
-        finished_at = CASE WHEN finished THEN now() END
+        finished_at = CASE WHEN finished THEN now() END, dead_letter = (step->>'dead_letter')::boolean
     WHERE id = run AND fence = held AND seq = seen
         AND known_epoch = (SELECT epoch FROM tenants_tenant WHERE id = tenant);
     IF NOT FOUND THEN
@@ -57,28 +61,38 @@ BEGIN
     INSERT INTO runs_original (tenant_id, run_id, seq, sealed)
     SELECT tenant, run, seq, decode(sealed, 'base64') FROM given WHERE sealed IS NOT NULL;
 
-    IF step->'approvals' <> '[]' THEN
-        INSERT INTO runs_approval (id, tenant_id, created_at, run_id, call, tool_version_id, hash, confirm, approvers, status)
-        SELECT approval_id, tenant, now(), run, call, tool_version_id, hash, confirm, approvers, 'pending'
-        FROM jsonb_to_recordset(step->'approvals')
-            AS (approval_id uuid, call integer, tool_version_id uuid, hash text, confirm text, approvers text[]);
+    IF step->'tools' <> 'null' THEN
+        PERFORM reins_step_tools(tenant, run, step->'tools');
     END IF;
-    IF step->'audit' <> '[]' THEN
-        PERFORM reins_record(step->'audit');
+    IF parent IS NOT NULL THEN
+        WITH woken AS (
+            UPDATE runs_run SET seq = seq + 1, wake_at = now() WHERE id = parent AND finished_at IS NULL RETURNING seq
+        )
+        INSERT INTO runs_event (tenant_id, run_id, seq, type, at, data, digest)
+        SELECT tenant, parent, seq, 'agent.ended', now(), jsonb_build_object('run_id', run), '' FROM woken;
     END IF;
-    IF finished AND step->>'status' <> 'SUCCEEDED' THEN
-        UPDATE runs_approval SET status = 'cancelled', decided_at = now() WHERE run_id = run AND status = 'pending';
+    -- Last, because it locks rows that many runs share.
+    IF step->'spend' <> 'null' THEN
+        PERFORM reins_step_spend(tenant, run, step->'spend');
     END IF;
     RETURN true;
 END $$;
 
+-- Undoes the step. The worker plans again, with `detail` under `key` in its refusals.
+CREATE OR REPLACE FUNCTION reins_refuse(key text, detail jsonb) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION USING ERRCODE = 'RN001', MESSAGE = key, DETAIL = detail::text;
+END $$;
+
 -- Cross-tenant: a worker renews all its leases at once, and learns which runs it still has and how they stand.
 CREATE OR REPLACE FUNCTION reins_renew(runs uuid[], fences integer[], lease float8)
-RETURNS TABLE (id uuid, fence integer, status text) LANGUAGE sql SECURITY DEFINER SET search_path = public, pg_temp AS $$
+RETURNS TABLE (id uuid, fence integer, status text, epoch bigint)
+LANGUAGE sql SECURITY DEFINER SET search_path = public, pg_temp AS $$
     UPDATE runs_run SET lease_until = now() + make_interval(secs => lease) WHERE id IN (
         SELECT id FROM runs_run JOIN unnest(runs, fences) AS held (id, fence) USING (id, fence)
         WHERE lease_until < now() + make_interval(secs => lease * 0.75) FOR NO KEY UPDATE OF runs_run SKIP LOCKED);
-    SELECT id, fence, status FROM runs_run JOIN unnest(runs, fences) AS held (id, fence) USING (id, fence);
+    SELECT id, fence, status, (SELECT epoch FROM tenants_tenant WHERE id = r.tenant_id)
+    FROM runs_run r JOIN unnest(runs, fences) AS held (id, fence) USING (id, fence);
 $$;
 
 -- Cross-tenant: the runs that are due or have lost their worker. Each is due again later, in case this message is lost.
@@ -96,5 +110,5 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE TRIGGER ended_for_good BEFORE UPDATE ON runs_run FOR EACH ROW
-WHEN (OLD.status IN ('SUCCEEDED', 'FAILED', 'CANCELLED') AND NEW.status <> OLD.status)
+WHEN (OLD.status IN ('SUCCEEDED', 'FAILED', 'CANCELLED') AND NEW.status <> OLD.status AND NOT OLD.dead_letter)
 EXECUTE FUNCTION reins_refuse_revival();

@@ -16,7 +16,7 @@ class Problem:
     document: str = ""
 
     def __str__(self) -> str:
-        return ": ".join(part for part in (self.document, self.field, self.message) if part)
+        return ": ".join(str(part) for part in (self.document, self.field, self.message) if part)
 
 
 def within(field: str, problems: Iterable[Problem]) -> list[Problem]:

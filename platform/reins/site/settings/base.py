@@ -32,17 +32,33 @@ DEMO_SHOP_URL = os.environ.get("REINS_DEMO_SHOP_URL", "")
 DEMO_MODEL_URL = os.environ.get("REINS_MODEL_URL", "")
 EGRESS_ALLOW = _listed("REINS_EGRESS_ALLOW") + [_authority(url) for url in (DEMO_MODEL_URL, DEMO_SHOP_URL) if url]
 
-INSTALLED_APPS = [
-    "reins.site",
+# Each has a `urls` module with `pages` and `api`.
+OUR_APPS = [
+    "runs.batches",
+    "runs.calls",
+    "runs.console",
+    "runs.recovery",
+    "runs.rehearsals",
+    "runs.retention",
     "runs",
     "agents",
+    "tools.knowledge",
+    "tools.imports",
+    "tools.mcp",
+    "tools.credentials",
     "tools.registry",
     "tools.llm",
+    "tenants.budgets",
+    "tenants.resources",
     "tenants.support",
     "tenants.signin",
     "tenants.secrets",
     "tenants.audit",
     "tenants",
+]
+INSTALLED_APPS = [
+    "reins.site",
+    *OUR_APPS,
     "unfold",
     "unfold.contrib.simple_history",
     "django.contrib.admin",

@@ -1,0 +1,55 @@
+"""Where a node is being visited, and what it can read there."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from agents.nodes import Node
+from reins.core.templating import fill
+from runs.engine.plan import Fault, Plan
+from runs.engine.state import Step
+
+
+class Result(NamedTuple):
+    output: dict[str, Any] | None
+    how: Literal["done", "skipped", "rejected", "failed"] = "done"
+    next: str | None = None  # in place of the node's own
+
+
+@dataclass
+class Place:
+    plan: Plan
+    key: str
+    name: str
+    node: Node
+    inner: bool = False  # within a parallel or for-each node, where `needs` takes the place of `next`
+    scopes: tuple[str, ...] = ("",)  # whose outputs it sees: everyone's, then those of each for-each item around it
+    loop: dict[str, Any] = field(default_factory=dict)  # `item` and `index`
+
+    @cached_property
+    def step(self) -> Step:
+        return self.plan.state.peek(self.key, self.name)
+
+    def outer_context(self) -> dict[str, Any]:
+        state = self.plan.state
+        given = state.started.input
+        context = {"input": self.plan.manifest.readable(given), "sent": {}, **self.loop}
+        for scope in self.scopes:
+            context |= state.outputs[scope]
+            context["sent"] |= state.sent[scope]
+        if self.node.reads_secret:
+            context["secret"] = {name: given.get(name) for name in self.node.reads_secret}
+        return context
+
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        """The node's `with`, which no other node sees."""
+        values: dict[str, Any] = fill(self.node.given, self.outer_context()) if self.node.given else {}
+        schema = self.plan.manifest.node_inputs.get(self.name)
+        if schema and (problems := schema.problems(values)):
+            raise Fault("agent", "denied", f"Its input is missing or wrong: {'; '.join(map(str, problems))}")
+        return values
+
+    @cached_property
+    def context(self) -> dict[str, Any]:
+        return self.outer_context() | self.given

@@ -1,0 +1,130 @@
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import Http404
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from reins.core.db.scope import rows
+from reins.core.errors import Conflict, Invalid
+from reins.core.masking import summary
+from runs.actions import cancel_run, end_user_digest
+from runs.engine import records
+from runs.models import ENDED, Run
+from runs.retention.models import Erasure, Hold, Retention
+from tenants.acting import action
+from tenants.actors import Actor
+from tenants.audit.log import record
+from tenants.models import Member
+from tenants.roles import Permission
+
+BATCH = 500
+MOST_DAYS = 36_500
+
+
+def _require_reason(reason: str) -> str:
+    if not reason.strip():
+        raise Invalid.at("reason", _("Give a reason. It goes into the audit log."))
+    return summary(reason.strip(), 500)
+
+
+@action
+def reveal(run: Run, seq: int, reason: str, *, actor: Actor) -> dict[str, Any]:
+    actor.require(Permission.REVEAL, run)
+    reason = _require_reason(reason)
+    original = records.originals(Q(run=run, seq=seq)).get((run.pk, seq))
+    if original is None:
+        if run.purged_at:
+            raise Conflict(_("The originals of this run have been purged."))
+        raise Http404
+    record(actor, "original.revealed", run, event=seq, reason=reason)
+    return original
+
+
+@action
+def set_retention(days: int | None, *, actor: Actor) -> Retention:
+    actor.require(Permission.MANAGE_DATA)
+    if days is not None and not 1 <= days <= MOST_DAYS:
+        raise Invalid.at("days", _("Give between 1 and 36,500 days, or none to keep originals."))
+    retention = Retention.objects.select_for_update().get_or_create()[0]
+    before, retention.days = retention.days, days
+    retention.save(update_fields=["days"])
+    record(actor, "retention.set", retention, before={"days": before}, after={"days": days})
+    return retention
+
+
+@action
+def place_hold(
+    reason: str, *, run: Run | None = None, member: Member | None = None, end_user: str = "", actor: Actor
+) -> Hold:
+    actor.require(Permission.MANAGE_DATA)
+    named = [str(each) for each in (run, member, end_user and summary(end_user)) if each]
+    if len(named) > 1:
+        raise Invalid.at("", _("Name one run, member or end user, or none to hold everything."))
+    rows("SELECT reins_lock_retention()")
+    hold = Hold.objects.create(
+        run=run,
+        member=member,
+        end_user_digest=end_user_digest(actor.tenant.pk, end_user),
+        covers=named[0] if named else "every run",
+        reason=_require_reason(reason),
+        placed_by=actor.name,
+    )
+    record(actor, "hold.placed", hold, reason=hold.reason)
+    return hold
+
+
+@action
+def release_hold(hold: Hold, *, actor: Actor) -> None:
+    """What it kept from being purged or erased goes within a minute."""
+    actor.require(Permission.MANAGE_DATA)
+    if hold.released_at is None:
+        hold.released_at = timezone.now()
+        hold.save(update_fields=["released_at"])
+        record(actor, "hold.released", hold)
+
+
+@dataclass(frozen=True)
+class Erased:
+    runs: int
+    waiting: int  # under a hold, still ending, or past the first batch: the retention job takes these
+
+
+def _runs_of(member: Member | None, end_user: str, actor: Actor) -> QuerySet[Run]:
+    if bool(member) == bool(end_user):
+        raise Invalid.at("", _("Name either a member or an end user."))
+    digest = end_user_digest(actor.tenant.pk, end_user)
+    # What a member ran for a customer is the customer's data.
+    runs = Run.objects.filter(conversation__end_user_digest=digest, erased_at=None)
+    return runs.filter(requester=member) if member else runs
+
+
+@action
+def erase_person(reason: str, *, member: Member | None = None, end_user: str = "", actor: Actor) -> Erased:
+    """Cancel the person's open runs, and erase the text of all their runs."""
+    actor.require(Permission.MANAGE_DATA)
+    reason = _require_reason(reason)
+    runs = _runs_of(member, end_user, actor)
+    for run in runs.exclude(status__in=ENDED).select_for_update(of=["self"], no_key=True).order_by("id"):
+        cancel_run(run, actor=Actor.system(actor.tenant, actor.name))
+    ids = list(runs.values_list("pk", flat=True))
+    if not ids:
+        raise Invalid.at(
+            "member" if member else "end_user", _("No run of theirs is left to erase. Check the spelling.")
+        )
+    Erasure.objects.bulk_create((Erasure(run_id=pk) for pk in ids), batch_size=BATCH, ignore_conflicts=True)
+    rows("SELECT reins_erase(%s)", [BATCH])
+    erased = Erased(len(ids), runs.count())
+    record(actor, "person.erased", member, reason=reason, runs=erased.runs, waiting=erased.waiting)
+    return erased
+
+
+@action
+def enforce(*, actor: Actor) -> bool:
+    """One batch of each kind. True if more may be due."""
+    actor.require(Permission.MANAGE_DATA)
+    [(erased, purged)] = rows("SELECT reins_erase(%s), reins_purge(%s)", [BATCH, BATCH])
+    if erased or purged:
+        record(actor, "retention.enforced", None, erased_runs=erased, purged_runs=purged)
+    return BATCH in (erased, purged)
