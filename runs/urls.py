@@ -23,8 +23,8 @@ pages: list[URLPattern | URLResolver] = [
 ]
 api = routes(runs=Runs, approvals=Approvals)
 sockets: list[URLPattern] = [
-    path("live/runs/<uuid:pk>", RunReader.as_asgi()),
-    path("live/approvals", ApprovalsReader.as_asgi()),
+    path("live/runs/<uuid:pk>", RunReader.as_asgi()),  # type: ignore[no-untyped-call]
+    path("live/approvals", ApprovalsReader.as_asgi()),  # type: ignore[no-untyped-call]
 ]
 
 menu.add(

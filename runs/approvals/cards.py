@@ -8,13 +8,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.forms.utils import pretty_name
+from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from runs import reading
 from runs.models import Approval, Event
-from runs.pages.trace import Row, Trace, traces
+from runs.pages.forms import SchemaForm
+from runs.pages.rows import Row
+from runs.pages.trace import Trace, traces
 from tenants.actors import Actor
 from tenants.models import Member
+from tools.registry.models import ToolVersion
 
 MOST_LOOK_UPS = 5
 MOST_IN_WORDS = 6
@@ -42,13 +46,22 @@ class Card:
     obstacle: str  # why the reader cannot decide it
 
     @property
+    def tool(self) -> ToolVersion | None:
+        """None for the question of an approval node."""
+        return self.approval.tool_version
+
+    @property
     def title(self) -> str:
-        return pretty_name(self.approval.tool_version.resource.name)
+        return pretty_name(self.outcome.name)
+
+    def form(self, data: QueryDict | None = None) -> SchemaForm | None:
+        schema = None if self.tool else self.arguments.get("form")
+        return SchemaForm(data, schema=schema, auto_id=f"{self.approval.pk}-%s") if schema else None
 
     @property
     def terms(self) -> list[tuple[str, str]]:
         """The first arguments, under the titles that the tool's schema gives them and in its order."""
-        properties = self.approval.tool_version.spec.input.get("properties", {})
+        properties = self.tool.spec.input.get("properties", {}) if self.tool else {}
         titles = {name: each.get("title") for name, each in properties.items() if isinstance(each, dict)}
         names = [name for name in titles | self.arguments if name in self.arguments][:MOST_IN_WORDS]
         return [(titles.get(name) or pretty_name(_in_words(name)), _in_words(self.arguments[name])) for name in names]
@@ -59,7 +72,7 @@ class Card:
 
     @property
     def host(self) -> str:
-        return urlsplit(self.approval.tool_version.spec.http.url).netloc
+        return urlsplit(self.tool.spec.http.url).netloc if self.tool and self.tool.spec.http else ""
 
     @property
     def look_ups(self) -> list[Row]:
@@ -72,7 +85,7 @@ class Card:
 
     @property
     def waited(self) -> timedelta | None:
-        return self.approval.decided_at and self.approval.decided_at - self.approval.created_at
+        return self.approval.decided_at - self.approval.created_at if self.approval.decided_at else None
 
     @property
     def outcome(self) -> Row:

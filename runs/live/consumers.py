@@ -29,7 +29,7 @@ RECHECK_SECONDS = 30
 
 
 class Reader(AsyncJsonWebsocketConsumer):
-    channel_layer_alias = None  # it subscribes by itself, to exactly its groups
+    channel_layer_alias = ""  # none: it subscribes by itself, to exactly its groups
     actor: Actor
     _relay: asyncio.Task[None] | None = None
 
@@ -58,9 +58,9 @@ class Reader(AsyncJsonWebsocketConsumer):
 
     async def connect(self) -> None:
         if not await self._admit():
-            await self.close()
+            await self.close()  # type: ignore[no-untyped-call]
             return
-        await self.accept()
+        await self.accept()  # type: ignore[no-untyped-call]
         self._relay = asyncio.create_task(self._send_all())
 
     async def _send_all(self) -> None:
@@ -74,14 +74,14 @@ class Reader(AsyncJsonWebsocketConsumer):
                             break
                         checked = clock()
                     if message["type"] != "idle":
-                        await self.send_json(message)
+                        await self.send_json(message)  # type: ignore[no-untyped-call]
         except OSError:
             code = FAULT  # usually the browser, which has just left
         except Exception:
             logger.exception("Live updates failed.")
             code = FAULT
         with suppress(OSError, RuntimeError):
-            await self.close(code)
+            await self.close(code)  # type: ignore[no-untyped-call]
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None, **kwargs: Any) -> None:
         """Browsers have nothing to say here."""

@@ -20,7 +20,8 @@ from runs.engine import records
 from runs.models import Approval, Conversation, Event, Run, Status
 from runs.pages.forms import InputForm
 from runs.pages.requests import id_in
-from runs.pages.trace import Row, traces
+from runs.pages.rows import Row
+from runs.pages.trace import traces
 from tenants.actors import Actor
 from tenants.models import Environment
 from tenants.pages import FormPage
@@ -86,7 +87,7 @@ class Chat(FormPage):
     @cached_property
     def conversation(self) -> Conversation | None:
         pk = id_in(self.request, "conversation")
-        return pk and self.find(Conversation.objects.filter(agent=self.object, end_user_digest=""), pk)
+        return self.find(Conversation.objects.filter(agent=self.object, end_user_digest=""), pk) if pk else None
 
     @cached_property
     def deployments(self) -> dict[str, Deployment]:
@@ -107,7 +108,7 @@ class Chat(FormPage):
     @cached_property
     def manifest(self) -> Manifest | None:
         deployment = self.deployments.get(self.environment)
-        return deployment and manifest_of(deployment.tenant_id, deployment.version_id)
+        return manifest_of(deployment.tenant_id, deployment.version_id) if deployment else None
 
     def get_form_kwargs(self) -> dict[str, Any]:
         schema = self.manifest.input_document if self.manifest else MESSAGE_INPUT
@@ -119,7 +120,11 @@ class Chat(FormPage):
         return own.annotate(summary=Subquery(first)).order_by("-id")[:MOST_CONVERSATIONS]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        runs = list(self.conversation.runs.order_by("-id")[: MOST_TURNS + 1]) if self.conversation else []
+        runs = (
+            list(self.conversation.runs.filter(parent=None).order_by("-id")[: MOST_TURNS + 1])
+            if self.conversation
+            else []
+        )
         return super().get_context_data(
             agent=self.object,
             conversation=self.conversation,
@@ -136,7 +141,7 @@ class Chat(FormPage):
     def save(self, form: InputForm) -> HttpResponse:
         if self.environment not in Environment.values:
             raise Conflict(_("This agent is not deployed anywhere that you may run it."))
-        conversation_id = self.conversation and self.conversation.pk
+        conversation_id = self.conversation.pk if self.conversation else None
         # With the input in the key, a form that was gone back to and changed starts a run of its own.
         key = hashlib.sha256(canonical([form.cleaned_data["once"], form.given])).hexdigest()
         run = actions.start_run(

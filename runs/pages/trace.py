@@ -2,98 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from reins.core.documents import load_json
-from reins.core.errors import Refusal
 from runs.engine.driver import LOST
-from runs.engine.state import as_text
-from runs.models import Approval, Event
+from runs.engine.values import as_text
+from runs.models import Approval, Event, Status
+from runs.pages.rows import Kind, Row, Tone
 
-Kind = Literal["input", "model", "tool", "approval", "refusal", "recovery", "control", "node", "end"]
-Tone = Literal["grey", "green", "blue", "yellow", "red"]
 THINNEST_BAR = 1.2  # percent
-ICONS = {
-    "input": "message",
-    "model": "sparkles",
-    "tool": "tool",
-    "approval": "user-check",
-    "refusal": "ban",
-    "recovery": "lifebuoy",
-    "control": "hand-stop",
-    "node": "git-branch",
-    "end": "flag",
-}
-
-
-def _inline(value: Any, *, nested: bool = False) -> str:
-    if isinstance(value, dict):
-        text = ", ".join(f"{key}: {_inline(each, nested=True)}" for key, each in value.items())
-    elif isinstance(value, list):
-        text = ", ".join(_inline(each, nested=True) for each in value)
-    else:
-        return value if isinstance(value, str) else as_text(value)
-    return f"({text})" if nested else text
-
-
-@dataclass
-class Row:
-    seq: int
-    kind: Kind
-    title: str
-    start: datetime
-    end: datetime | None  # None while it is open
-    state: str = ""
-    tone: Tone = "grey"
-    text: str = ""
-    arguments: dict[str, Any] | None = None
-    effect: str = ""
-    call: int = 0
-    attempts: int = 0
-    calls_tools: bool = False
-    held: bool = False  # its outcome is unknown, and nobody has decided what to do
-    cost: Decimal | None = None
-    usage: dict[str, Any] | None = None
-    notes: list[str] = field(default_factory=list)
-    originals: list[Event] = field(default_factory=list)
-    seconds: float = 0
-    left: float = 0  # percent of the run's time
-    width: float = 0
-
-    def close(self, at: datetime, state: str, tone: Tone, text: str = "") -> None:
-        self.end, self.state, self.tone, self.text = at, state, tone, text
-
-    @property
-    def arguments_text(self) -> str:
-        return _inline(self.arguments or {})
-
-    @property
-    def gist(self) -> str:
-        """Its text; a tool's JSON without the punctuation, unless the summary was cut short."""
-        if self.kind == "tool" and self.text.startswith("{"):
-            with suppress(Refusal):
-                return _inline(load_json(self.text))
-        return self.text
-
-    @property
-    def icon(self) -> str:
-        return ICONS[self.kind]
-
-    @property
-    def is_span(self) -> bool:
-        return self.kind in ("model", "approval") or self.attempts > 0
-
-    @property
-    def name(self) -> str:
-        return self.title.partition("@")[0]
 
 
 class Trace:
@@ -101,12 +23,17 @@ class Trace:
         self.rows: list[Row] = []
         self.calls: dict[int, Row] = {}
         self.approvals: dict[int, Row] = {}
-        readers = {"model": self._model, "tool": self._tool, "approval": self._approval}
+        self.failures: dict[str, Row] = {}  # by step
+        self.budget: dict[str, Any] = {}  # where the run's own limits replace the agent's
+        self._works: dict[str, Row] = {}
+        readers = {"model": self._model, "tool": self._tool, "approval": self._approval, "question": self._question}
+        readers |= {"node": self._node, "loop": self._node, "work": self._work, "agent": self._work}
         for event in events:
+            self.budget |= {name: event.data[name] for name in ("budget_usd", "budget_tokens") if event.data.get(name)}
             row = readers.get(event.type.partition(".")[0], self._run)(event, event.data)
             if event.digest:
                 row.originals.append(event)
-            if LOST in event.data.get("error", "") and row.kind != "end":
+            if LOST in event.data.get("error", "") and row.kind not in ("end", "node"):
                 self._add(event, "recovery", _("Taken over by another worker"), text=LOST)
 
     def _add(self, event: Event, kind: Kind, title: str, **fields: Any) -> Row:
@@ -157,21 +84,65 @@ class Trace:
                 row.notes.append(_("Attempt %(number)d: %(error)s") % {"number": row.attempts, "error": data["error"]})
             case "tool.failed":
                 row.close(event.at, _("Failed"), "red", data["error"])
-            case "tool.refused":
+            case "tool.refused" | "tool.invalid":
                 row.start = row.start if row.attempts else event.at
                 row.close(event.at, _("Refused, not sent"), "red", data["reason"])
             case "tool.outcome_unknown":
                 row.close(event.at, _("Outcome unknown"), "yellow", data["error"])
             case "tool.outcome_decided":
-                titles = {
-                    "retry": _("%(by)s had it sent again"),
-                    "skip": _("%(by)s went on without it"),
-                    "mark_done": _("%(by)s confirmed that it happened"),
-                }
-                title = titles[data["action"]] % data
                 if data["action"] == "mark_done":
                     row.close(row.end or event.at, _("Confirmed by a person"), "green", data["note"])
-                return self._add(event, "recovery", title, state=row.title, text=data["note"])
+                return self._recovery(event, row)
+        return row
+
+    def _recovery(self, event: Event, of: Row) -> Row:
+        titles = {
+            "retry": _("%(by)s had it tried again"),
+            "skip": _("%(by)s went on without it"),
+            "mark_done": _("%(by)s confirmed that it happened"),
+            "compensate": _("%(by)s had the earlier steps undone"),
+        }
+        data, of.held = event.data, False
+        return self._add(event, "recovery", titles[data["action"]] % data, state=of.title, text=data["note"])
+
+    def _node(self, event: Event, data: dict[str, Any]) -> Row:
+        if event.type == "node.recovered":
+            return self._recovery(event, self.failures[data["step"]])
+        row = self._add(event, "node", _("Node %(node)s") % data)
+        if event.type == "node.failed":
+            self.failures[data["step"]], row.held = row, data["then"] == "hold"
+            row.close(event.at, _("Failed"), "red", data["error"])
+        elif event.type == "loop.started":
+            row.state = _("Items: %(count)d") % data
+        else:
+            states = {"skipped": _("Skipped"), "rejected": _("Rejected"), "failed": _("Went on after failing")}
+            row.state = states.get(data.get("how", ""), _("Finished"))
+            row.text = as_text(data["output"]) if data["output"] else ""
+        return row
+
+    def _work(self, event: Event, data: dict[str, Any]) -> Row:
+        """Code, retrieval or another agent: one row for the node's visit, however often it is woken."""
+        if event.type == "agent.ended":
+            return next(row for row in self._works.values() if row.child == data["run_id"])
+        if data["step"] not in self._works:
+            self._works[data["step"]] = self._add(event, "work", data.get("agent") or data["node"])
+        row = self._works[data["step"]]
+        match event.type:
+            case "work.done":
+                row.close(event.at, _("Done"), "green")
+            case "work.failed":
+                row.close(event.at, _("Failed"), "red", data["error"])
+            case "agent.returned":
+                tone: Tone = "green" if data["status"] == Status.SUCCEEDED else "red"
+                row.close(event.at, str(Status(data["status"]).label), tone, data.get("error", ""))
+                row.cost = (row.cost or 0) + Decimal(data["cost_usd"])
+            case _:
+                row.end, row.state, row.tone, row.child = None, _("Working"), "blue", data.get("run_id", row.child)
+        return row
+
+    def _question(self, event: Event, data: dict[str, Any]) -> Row:
+        text = str(data["arguments"].get("message", ""))
+        self.calls[data["call"]] = row = self._add(event, "node", data["node"], state=_("Asks a person"), text=text)
         return row
 
     def _approval(self, event: Event, data: dict[str, Any]) -> Row:
@@ -182,7 +153,8 @@ class Trace:
             self.approvals[data["call"]] = row = self._add(event, "approval", title, state=waiting, tone="yellow")
             row.end = None
             row.notes.append(_("Bound to the hash %(hash)s") % data)
-            tool.seq = event.seq  # the call follows its approval
+            if tool.kind == "tool":
+                tool.seq = event.seq  # the call follows its approval
             return row
         row = self.approvals[data["call"]]
         if event.type == "approval.endorsed":
@@ -192,16 +164,17 @@ class Trace:
             row.close(event.at, _("Approved by %(by)s") % data, "green")
         else:
             row.close(event.at, _("Rejected by %(by)s") % data, "red", data["reason"])
-            tool.start = event.at
-            tool.close(event.at, _("Never sent"), "grey")
+            if tool.kind == "tool":
+                tool.start = event.at
+                tool.close(event.at, _("Never sent"), "grey")
         return row
 
     def _run(self, event: Event, data: dict[str, Any]) -> Row:
         match event.type:
             case "run.started":
                 return self._add(event, "input", _("Started by %(by)s") % data, text=as_text(data["input"]))
-            case "node.completed":
-                return self._add(event, "node", _("Node %(node)s finished") % data, text=as_text(data["output"]))
+            case "run.continued":
+                return self._add(event, "recovery", _("Continued by %(by)s") % data)
             case "run.paused":
                 return self._add(event, "control", _("Paused by %(by)s") % data)
             case "run.resumed":
@@ -224,6 +197,11 @@ class Trace:
                 row.start = event.at if unsent else row.start
                 row.close(event.at, _("Never sent") if unsent else _("Broken off"), "grey")
         return self._add(event, "end", title, **fields)
+
+    @property
+    def held(self) -> Row | None:
+        """What `resume_run` would settle next."""
+        return next((row for row in (*self.calls.values(), *self.failures.values()) if row.held), None)
 
     def timeline(self, now: datetime) -> list[Row]:
         """In order, each with its place on one time axis."""

@@ -1,4 +1,4 @@
-from typing import Any, cast, get_args
+from typing import Any
 
 from django import forms
 from django.core.paginator import Paginator
@@ -7,13 +7,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from agents.manifest import manifest_of
-from reins.core.errors import Conflict, Invalid
+from reins.core.errors import Conflict
 from runs import actions, inbox
 from runs.approvals.cards import APPROVALS, cards
-from runs.engine.events import Recovery
 from runs.filters import RunFilter
 from runs.models import Approval, Run, Status
-from runs.pages.requests import note_in
+from runs.pages.forms import ResumeForm, refusal_of
 from runs.pages.tables import RUNS, RunTable
 from runs.pages.trace import Trace
 from tenants.pages import ActionPage, ListPage, TemplatePage
@@ -22,6 +21,7 @@ ROWS_PER_PAGE = 400
 LAYERS = {
     "model": gettext_lazy("The model failed"),
     "tool": gettext_lazy("A tool failed"),
+    "knowledge": gettext_lazy("A knowledge search failed"),
     "policy": gettext_lazy("A policy stopped it"),
     "agent": gettext_lazy("The agent's definition is at fault"),
     "budget": gettext_lazy("The budget stopped it"),
@@ -52,15 +52,16 @@ class RunPage(TemplatePage):
         run, now = self.object, timezone.now()
         manifest = manifest_of(run.tenant_id, run.version_id)
         trace = Trace(run.events.filter(seq__lte=run.seq).order_by("seq"))
+        budget = manifest.spec.budget
         pending = APPROVALS.filter(run=run, status=Approval.Status.PENDING).order_by("id")
-        held = [row for row in trace.calls.values() if row.held]
         return super().get_context_data(
             run=run,
             manifest=manifest,
             pinned=[*manifest.models, *sorted(manifest.tools)],
             page=Paginator(trace.timeline(now), ROWS_PER_PAGE).get_page(self.request.GET.get("page")),
             cards=cards(list(pending), self.actor),
-            held=held[0] if held and not run.has_ended and run.status != Status.PAUSED else None,
+            held=None if run.has_ended or run.status == Status.PAUSED else trace.held,
+            budget={"budget_usd": budget.run_usd, "budget_tokens": budget.run_tokens} | trace.budget,
             layer=LAYERS.get(run.error_class),
             queue_wait=run.claimed_at and run.claimed_at - run.created_at,
             took=(run.finished_at or now) - run.created_at,
@@ -89,12 +90,13 @@ class Resume(ActionPage):
     queryset = Run.objects.all()
 
     def perform(self) -> str:
-        choice = self.request.POST.get("choice", "retry")
-        if choice not in get_args(Recovery):
-            raise Invalid.at("choice", _("This must be retry, skip, mark_done or terminate."))
+        form = ResumeForm(self.request.POST)
+        if not form.is_valid():
+            raise refusal_of(form)
+        choice, seen = form.cleaned_data.pop("choice") or "retry", form.cleaned_data.pop("seen")
         # The choice falls on whichever write is held now, which must be the one that the person saw.
         inbox.lock(self.object)
-        if self.request.POST.get("seen", str(self.object.seq)) != str(self.object.seq):
+        if seen not in (None, self.object.seq):
             raise Conflict(_("The run has moved on meanwhile. Look at it again before you decide."))
-        actions.resume_run(self.object, cast(Recovery, choice), note=note_in(self.request, "note"), actor=self.actor)
+        actions.resume_run(self.object, choice, **form.cleaned_data, actor=self.actor)
         return _("The run is stopped.") if choice == "terminate" else _("The run continues.")

@@ -12,6 +12,7 @@ from reins.core.documents import load_json
 from runs.approvals.cards import exact
 from runs.models import Run
 from tests.desk import ASK_REFUND, LOOK_UP, ORDER
+from tests.runs.test_recovery import Crash, at_commit, finish, raising
 from tests.servers import HANG_UP, Answer, call, say
 
 EMAIL = "ada.moreno@example.com"
@@ -146,7 +147,7 @@ def test_a_call_is_decided_only_by_another_person_on_the_hash_shown(shop, open_d
     assert f'name="hash" value="{approval["hash"]}"' in html
     assert "shipped" in html
     assert "Look at the call again" in decide(shop.operator, approval, hash="0" * 64).text
-    assert "Choose Approve or Reject" in decide(shop.operator, approval, verdict="").text
+    assert "verdict: This field is required" in decide(shop.operator, approval, verdict="").text
     assert "Not sent yet" in decide(shop.operator, approval).text
     desk.drive(run)
     assert "Sent once." in page(shop.operator, "/approvals?status=approved")
@@ -196,7 +197,7 @@ def test_the_trace_has_a_row_for_each_step(shop, open_desk, instant_retries):
     ):
         assert text in html
     assert "Originals" not in html
-    assert "Originals" in page(shop.auditor, f"/runs/{run['id']}")
+    assert f"/runs/{run['id']}/reveal/1" in page(shop.auditor, f"/runs/{run['id']}")
     page(shop.user, f"/runs/{run['id']}", 404)
 
 
@@ -277,3 +278,38 @@ def test_a_long_trace_is_paged(shop, open_desk):
     assert desk.row(run).seq > 1000
     pages = [titles(page(shop.viewer, f"/runs/{run['id']}?page={number}")) for number in (1, 2)]
     assert [len(each) for each in pages] == [400, 37]
+
+
+def test_an_approval_node_asks_its_question_with_a_form(shop, open_desk):
+    form = {"type": "object", "properties": {"days": {"type": "integer", "maximum": 5}}, "required": ["days"]}
+    nodes = {"ask": {"type": "approval", "message": "How long?", "form": form}}
+    desk = open_desk(say("Hi"), agent={"flow": {"start": "ask", "nodes": nodes}})
+    run = desk.run()
+    [approval] = run["approvals"]
+    assert "has a question" in page(shop.operator, "/")
+    html = page(shop.operator, "/approvals")
+    assert "How long?" in html
+    assert 'name="values.days"' in html
+    assert "values.days: " in decide(shop.operator, approval, **{"values.days": 9}).text
+    decide(shop.operator, approval, **{"values.days": 3})
+    assert desk.drive(run)["output"] == {"days": 3}
+    assert "Approved by operator" in page(shop.viewer, f"/runs/{run['id']}")
+
+
+def test_a_run_that_is_out_of_budget_is_continued_with_more(shop, open_desk):
+    desk = open_desk(say("Hi"), agent={"budget": {"run_usd": "0.000001"}})
+    run = desk.run()
+    path = f"/runs/{run['id']}"
+    assert "The budget stopped it" in page(shop.builder, path)
+    assert 'name="budget_usd"' in page(shop.operator, path)
+    shop.operator.browser.post(f"{path}/resume", {"budget_usd": "2"})
+    assert desk.drive(run)["status"] == "SUCCEEDED"
+    assert "of a $2.00 budget" in page(shop.builder, path)
+
+
+def test_a_lost_worker_shows_as_a_row(shop, open_desk, monkeypatch, instant_retries):
+    desk = open_desk(say("Hi"))
+    run = desk.submit()
+    at_commit(monkeypatch, 1, before=raising(Crash()))
+    assert finish(desk, run)["status"] == "SUCCEEDED"
+    assert "Taken over by another worker" in titles(page(shop.viewer, f"/runs/{run['id']}"))

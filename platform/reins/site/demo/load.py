@@ -5,16 +5,14 @@ from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any
 
-from django.contrib.auth.models import Permission as GrantablePermission
 from django.db import transaction
 
 from agents.actions import activate
-from agents.models import AgentGroupGrant, AgentVersion
+from agents.models import AgentVersion
 from reins.core.documents import load_yaml
 from reins.core.errors import NotReady
 from reins.core.specs import plain
 from reins.site.demo import model
-from tenants import epochs
 from tenants.acting import acting
 from tenants.actions import create_tenant
 from tenants.actors import Actor
@@ -27,6 +25,7 @@ from tenants.resources.actions import apply, read
 from tenants.resources.models import Version
 from tenants.roles import Permission, Role
 from tenants.secrets.actions import set_secret
+from tenants.sharing.actions import share
 from tools.llm.models import ModelVersion
 from tools.registry.actions import decide_version
 from tools.registry.models import ToolVersion
@@ -132,14 +131,7 @@ class Loader:
         if before:
             self.report.notes.append(f"The demo's agent is now {version}, with {names}.")
         else:
-            self._share(version)
-
-    def _share(self, version: AgentVersion) -> None:
-        agent, everyone = version.resource, Group.objects.get(is_everyone=True)
-        use = GrantablePermission.objects.get(content_type__app_label="agents", codename=Permission.USE_AGENT)
-        AgentGroupGrant.objects.create(group=everyone, permission=use, content_object=agent)
-        record(self.system, "access.granted", agent, after={"group": everyone.name, "permission": use.codename})
-        epochs.advance()
+            share(version.resource, Group.objects.get(is_everyone=True), [Permission.USE_AGENT], actor=builder)
 
 
 @transaction.atomic

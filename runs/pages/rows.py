@@ -1,0 +1,90 @@
+"""One line of a trace."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+from reins.core.documents import load_json
+from reins.core.errors import Refusal
+from runs.engine.values import as_text
+from runs.models import Event
+
+Kind = Literal["input", "model", "tool", "approval", "refusal", "recovery", "control", "node", "work", "end"]
+Tone = Literal["grey", "green", "blue", "yellow", "red"]
+ICONS = {
+    "input": "message",
+    "model": "sparkles",
+    "tool": "tool",
+    "approval": "user-check",
+    "refusal": "ban",
+    "recovery": "lifebuoy",
+    "control": "hand-stop",
+    "node": "git-branch",
+    "work": "box",
+    "end": "flag",
+}
+
+
+def _inline(value: Any, *, nested: bool = False) -> str:
+    if isinstance(value, dict):
+        text = ", ".join(f"{key}: {_inline(each, nested=True)}" for key, each in value.items())
+    elif isinstance(value, list):
+        text = ", ".join(_inline(each, nested=True) for each in value)
+    else:
+        return value if isinstance(value, str) else as_text(value)
+    return f"({text})" if nested else text
+
+
+@dataclass
+class Row:
+    seq: int
+    kind: Kind
+    title: str
+    start: datetime
+    end: datetime | None  # None while it is open
+    state: str = ""
+    tone: Tone = "grey"
+    text: str = ""
+    arguments: dict[str, Any] | None = None
+    effect: str = ""
+    call: int = 0
+    attempts: int = 0
+    calls_tools: bool = False
+    held: bool = False  # it waits for a person to decide how to go on
+    cost: Decimal | None = None
+    usage: dict[str, Any] | None = None
+    notes: list[str] = field(default_factory=list)
+    originals: list[Event] = field(default_factory=list)
+    child: str = ""  # the run of another agent that it called
+    seconds: float = 0
+    left: float = 0  # percent of the run's time
+    width: float = 0
+
+    def close(self, at: datetime, state: str, tone: Tone, text: str = "") -> None:
+        self.end, self.state, self.tone, self.text = at, state, tone, text
+
+    @property
+    def arguments_text(self) -> str:
+        return _inline(self.arguments or {})
+
+    @property
+    def gist(self) -> str:
+        """Its text; a tool's JSON without the punctuation, unless the summary was cut short."""
+        if self.kind == "tool" and self.text.startswith("{"):
+            with suppress(Refusal):
+                return _inline(load_json(self.text))
+        return self.text
+
+    @property
+    def icon(self) -> str:
+        return ICONS[self.kind]
+
+    @property
+    def is_span(self) -> bool:
+        return self.kind in ("model", "approval", "work") or self.attempts > 0
+
+    @property
+    def name(self) -> str:
+        return self.title.partition("@")[0]
