@@ -54,7 +54,8 @@ def by_tenant() -> list[tuple[Tenant, Figures]]:
 
 
 def _total(parts: list[Figures]) -> Figures:
-    total = Figures(*(sum(getattr(part, field.name) for part in parts) for field in fields(Figures)))
+    sums: list[Any] = [sum(getattr(part, field.name) for part in parts) for field in fields(Figures)]
+    total = Figures(*sums)
     total.overdue_seconds = max((part.overdue_seconds for part in parts), default=0)
     return total
 

@@ -65,7 +65,8 @@ class SupportGrants(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Suppor
     @extend_schema(responses=SupportUseSerializer(many=True))
     @action(["GET"], detail=True)
     def uses(self, request: Request, pk: Any) -> Response:
-        page = self.paginate_queryset(self.get_object().uses.all())  # type: ignore[arg-type]
+        uses: Any = self.get_object().uses.all()
+        page: Any = self.paginate_queryset(uses)
         return self.get_paginated_response(SupportUseSerializer(page, many=True).data)
 
 

@@ -79,8 +79,8 @@ class SupportPolicy(TenantModel):
         return "support policy"
 
     @classmethod
-    def current(cls) -> Self:
-        return cls._default_manager.first() or cls()
+    def current(cls) -> "SupportPolicy":
+        return cls.objects.first() or cls()
 
 
 class SupportGrantQuerySet(TenantQuerySet["SupportGrant"]):
@@ -144,13 +144,13 @@ class SupportUse(TenantModel):
     mutable = ()
 
 
-class _ChosenFields(HistoricalRecords):  # type: ignore[misc]
+class _ChosenFields(HistoricalRecords):
     """Skips a save that touches none of the recorded fields, such as that of each sign-in."""
 
     def post_save(self, instance: models.Model, created: bool, using: str | None = None, **kwargs: Any) -> None:
         touched = kwargs.get("update_fields")
         if touched is None or not touched.issubset(self.excluded_fields):
-            super().post_save(instance, created, using, **kwargs)
+            super().post_save(instance, created, using, **kwargs)  # type: ignore[no-untyped-call]
 
 
 def _keep_history(model: type[models.Model], *fields: str) -> None:

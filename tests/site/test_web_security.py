@@ -1,11 +1,8 @@
 import http.client
-import socket
 import subprocess
 import sys
-import threading
 
 import pytest
-import uvicorn
 from django.conf import settings
 from django.test import Client
 from websockets.exceptions import InvalidStatus
@@ -13,21 +10,7 @@ from websockets.sync.client import connect
 
 from runs.api import Runs
 from tests import stack
-
-
-@pytest.fixture(scope="module")
-def address(db):
-    """The real ASGI application on a loopback port."""
-    from reins.site.asgi import application
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(application, lifespan="off", log_config=None))
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        stack.eventually(lambda: server.started)
-        yield f"127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
+from tests.desk import Desk
 
 
 def test_only_the_admin_may_run_what_is_not_in_a_file(shop):
@@ -107,4 +90,13 @@ def test_a_body_over_the_limit_is_refused_before_it_has_all_arrived(address, dec
     client.endheaders(None if declared else b"%x\r\n%s\r\n" % (size, bytes(size)))
     answer = client.getresponse()
     assert (answer.status, b"larger than 10 MB" in answer.read()) == (413, True)
+    client.close()
+
+
+def test_a_stream_passes_the_middleware_unbuffered(shop, address):
+    with Desk(shop) as desk:
+        run = desk.submit()  # no worker takes it, so its stream stays open
+    client = http.client.HTTPConnection(address, timeout=20)
+    client.request("GET", f"/api/v1/runs/{run['id']}/events", headers={"Authorization": f"Bearer {shop.builder.key}"})
+    assert any(b"run.started" in line for line in client.getresponse())
     client.close()

@@ -57,5 +57,5 @@ class SharedModelAdmin(ConfigurationAdmin):
     def get_readonly_fields(self, request: HttpRequest, obj: SharedModel | None = None) -> tuple[str, ...]:
         return ("name", "key_set_at") if obj else ("key_set_at",)
 
-    def save_model(self, request: HttpRequest, obj: SharedModel, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         save_shared_model(obj, form.cleaned_data["key"], operator=operator_of(request))

@@ -12,7 +12,7 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 
 class StaticFiles(WhiteNoiseMiddleware):
     @staticmethod
-    def serve(static_file: Any, request: HttpRequest) -> HttpResponse:
+    def serve(static_file: Any, request: HttpRequest) -> HttpResponse:  # type: ignore[override]
         """Whole, since under ASGI Django would buffer a file's stream anyway, and warn each time."""
         stream = WhiteNoiseMiddleware.serve(static_file, request)  # type: ignore[no-untyped-call]
         response = HttpResponse(stream.getvalue(), status=stream.status_code)

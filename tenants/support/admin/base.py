@@ -1,4 +1,4 @@
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model
@@ -26,12 +26,11 @@ def show_refusal(form: BaseForm, refusal: Refusal) -> None:
         form.add_error(None, ValidationError(str(refusal)))
 
 
-class Admin(SimpleHistoryAdmin, ModelAdmin):
+class Admin(SimpleHistoryAdmin, ModelAdmin):  # type: ignore[misc]
     """Read-only, and the same for every operator: Django's permissions and its superuser flag play no part."""
 
     actions = None
-    list_filter: tuple[str, ...] = ()
-    show_full_result_count = False
+    list_filter: ClassVar[tuple[str, ...]] = ()
     view_on_site = False
     object_history_list_template = "admin/history_list.html"
 
@@ -57,12 +56,13 @@ class Admin(SimpleHistoryAdmin, ModelAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         # simple-history's form for one old state saves it on a POST, whoever may only view.
-        return [url for url in super().get_urls() if not (url.name or "").endswith("_simple_history")]
+        urls: list[URLPattern] = super().get_urls()  # type: ignore[no-untyped-call]
+        return [url for url in urls if not (url.name or "").endswith("_simple_history")]
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
         if not hasattr(self.model, "history") or self.get_object(request, object_id) is None:
             raise Http404
-        return super().history_view(request, object_id, extra_context)
+        return super().history_view(request, object_id, extra_context)  # type: ignore[no-untyped-call]
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         context["show_history"] = hasattr(self.model, "history")
@@ -93,7 +93,7 @@ class ConfigurationAdmin(Admin):
         return type(form)(form.__name__, (form,), {"clean": lambda bound: show_refusal(bound, refusal)})
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        field: Any = super().formfield_for_dbfield(db_field, request, **kwargs)
         if db_field.is_relation and field:
             field.widget = field.widget.widget  # without the pop-ups for adding and editing what it points at
         return field

@@ -17,7 +17,7 @@ class QuotaAdmin(ConfigurationAdmin):
     readonly_fields = list_select_related = ("applies_to",)
     ordering = search_fields = ("applies_to__name",)
 
-    def save_model(self, request: HttpRequest, obj: Quota, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         actions.set_quota(obj, operator=operator_of(request))
 
 
@@ -32,13 +32,18 @@ class EgressRuleAdmin(ConfigurationAdmin):
     def open_to(self, rule: EgressRule) -> str:
         return str(rule.applies_to or _("Every tenant"))
 
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        field: Any = super().formfield_for_foreignkey(db_field, request, **kwargs)
+        field.empty_label = _("Every tenant")
+        return field
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_view_permission(request)
 
-    def save_model(self, request: HttpRequest, obj: EgressRule, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         actions.save_egress_rule(obj, operator=operator_of(request))
 
     def delete_model(self, request: HttpRequest, obj: EgressRule) -> None:

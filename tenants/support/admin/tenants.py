@@ -83,7 +83,7 @@ class TenantAdmin(ConfigurationAdmin):
         }
         return super().get_form(request, obj, change, **kwargs)
 
-    def save_model(self, request: HttpRequest, obj: Tenant, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         operator = operator_of(request)
         if change:
             actions.change_tenant(obj, name=obj.name, is_active=obj.is_active, operator=operator)
@@ -149,5 +149,5 @@ class PersonAdmin(ConfigurationAdmin):
             request, obj, change, labels={"is_active": _("Active")}, help_texts=help_texts, **kwargs
         )
 
-    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         actions.change_person(obj, is_active=obj.is_active, is_staff=obj.is_staff, operator=operator_of(request))

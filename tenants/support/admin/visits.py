@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, ClassVar
 
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponseBase
@@ -28,7 +28,8 @@ View = Callable[..., HttpResponseBase]
 def visited(request: HttpRequest) -> Tenant | None:
     """The tenant that the operator chose to look inside, while their grant there is in force."""
     if not hasattr(request, "visited"):
-        tenant = Tenant.objects.filter(pk=request.session.get(SESSION_VISIT)).first()
+        chosen = request.session.get(SESSION_VISIT)
+        tenant = Tenant.objects.filter(pk=chosen).first() if chosen else None
         if tenant:
             with tenant_scope(tenant.pk):
                 tenant = tenant if SupportGrant.objects.active().filter(operator=request.user.pk).exists() else None
@@ -92,7 +93,7 @@ class VersionAdmin(ContentAdmin):
     list_display: tuple[str, ...] = ("__str__", "author", "created_at")
     list_select_related = ("resource", "author")
     search_fields = ("resource__name",)
-    fields: tuple[str, ...] = ("resource", "number", "author", "created_at", "hash", "definition")
+    fields: ClassVar[tuple[str, ...]] = ("resource", "number", "author", "created_at", "hash", "definition")
     readonly_fields = ("created_at", "definition")
 
     def definition(self, version: Any) -> str:

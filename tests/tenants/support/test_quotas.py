@@ -7,12 +7,12 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.models import Agent
 from reins.core.db.scope import briefly
-from reins.core.errors import Conflict, TooMany
+from reins.core.errors import TooMany
 from runs import quotas as run_quotas
 from runs.actions import start_run
 from runs.quotas import admit_run
 from tenants.support import quotas
-from tests.desk import ASK_REFUND, Desk
+from tests.desk import ASK_REFUND, Desk, agent_document
 from tests.servers import say
 from tests.stack import free_port
 from tests.tenants.support.staff import audited, fresh
@@ -62,10 +62,10 @@ def test_runs_that_wait_for_people_are_not_in_progress(shop, staff):
     with Desk(shop, ASK_REFUND) as desk:
         staff.set_quota(shop, runs_in_progress=1)
         assert desk.run()["status"] == "WAITING_USER"
-        admit(shop)
         desk.submit()
-    with pytest.raises(TooMany, match="1 runs in progress"):
-        admit(shop)
+        refused = desk.submit(expect=None)
+    assert (refused.status_code, refused["Retry-After"]) == (429, "1")
+    assert "runs in progress" in refused.json()["detail"]
 
 
 def test_ended_runs_count_towards_the_day_until_the_quota_is_raised(shop, staff):
@@ -88,7 +88,6 @@ def test_runs_submitted_at_once_fill_the_quota_and_no_more(shop, staff, most):
     def submit(_):
         try:
             with briefly(), shop.scope():
-                admit_run(actor.tenant)
                 return start_run(Agent.objects.get(), "dev", {"message": "Hi"}, actor=actor)
         except TooMany:
             return None
@@ -108,8 +107,6 @@ def test_far_from_the_limit_admitting_a_run_makes_no_query(shop):
 
 def test_a_tenant_has_room_for_only_so_many_agents(shop, staff):
     staff.set_quota(shop, agents=1)
-    with shop.scope():
-        quotas.require_room_for_agent(fresh(shop))
-        Agent.objects.create(name="first")
-        with pytest.raises(Conflict, match="may have 1 agents"):
-            quotas.require_room_for_agent(fresh(shop))
+    Desk(shop).close()
+    shop.builder.apply(agent_document(prompt="A new version needs no room."))
+    assert "may have 1 agents" in shop.builder.apply(agent_document(name="second"), expect=409)["detail"]

@@ -5,7 +5,8 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from tests.cast import Cast
-from tests.desk import agent_document, model_document
+from tests.desk import Desk, agent_document, model_document
+from tests.servers import ModelServer, say
 from tests.tenants.support.staff import audited, fresh
 from tools.llm.credentials import key_for
 from tools.llm.messages import ModelError
@@ -71,12 +72,14 @@ def test_a_new_price_is_a_new_version_and_a_new_key_is_not(shop, offer):
     assert [(spec.price.input, key(shop, spec)) for spec in offer.specs(shop)] == [(3, KEY + "2"), (4, KEY + "2")]
 
 
-def test_withdrawing_it_stops_calls(shop, offer):
-    [spec] = offer.specs(shop)
-    assert key(shop, spec) == KEY
-    offer.change(chosen=[])
-    with pytest.raises(ModelError, match="does not offer"):
-        key(shop, spec)
+def test_runs_call_it_with_the_platforms_key_until_it_is_withdrawn(shop, offer):
+    with ModelServer(say("Hi"), say("Hi again")) as provider:
+        offer.change(base_url=provider.url, key=KEY)
+        with Desk(shop, agent={"model": f"platform-{offer.name}"}) as desk:
+            assert desk.run()["cost_usd"] > 0
+            offer.change(base_url=provider.url, chosen=[])
+            assert "does not offer" in str(desk.run()["error"])
+        assert [request.headers["Authorization"] for request in provider.requests] == [f"Bearer {KEY}"]
     assert audited(shop, "model.withdrawn")
 
 

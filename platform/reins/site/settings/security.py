@@ -8,7 +8,7 @@ from reins.site.settings.base import PUBLIC_URL
 
 _https = PUBLIC_URL.startswith("https:")
 
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(PUBLIC_URL).hostname]
+ALLOWED_HOSTS: list[str] = ["127.0.0.1", "localhost", "[::1]", urlsplit(PUBLIC_URL).hostname or ""]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 
 MIDDLEWARE = [
@@ -40,7 +40,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 # Directives that are replaced under a path. None drops one.
-CONTENT_SECURITY_POLICY_BY_PATH = {
+CONTENT_SECURITY_POLICY_BY_PATH: dict[str, dict[str, list[str] | None]] = {
     # The theme's Alpine.js compiles its attributes, and its colours come in a style element.
     "/admin/": {"script-src": [SELF, UNSAFE_EVAL], "style-src": [SELF, UNSAFE_INLINE]},
     "/accounts/": {"form-action": None},  # browsers apply it to the redirect to an identity provider too
