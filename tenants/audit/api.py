@@ -73,7 +73,7 @@ class AuditEntries(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Entry])
     def search(self, request: Request) -> Response:
         """The entries that hold a value, though they show it masked. Follow `next` with GET."""
         match = {"match": actions.search(**self.body(AuditSearchSerializer), actor=self.actor)}
-        page = self.paginate_queryset(EntryFilter(match, self.filter_queryset(self.get_queryset())).qs)
+        page = self.paginate_queryset(EntryFilter(match, self.filter_queryset(self.get_queryset())).qs)  # type: ignore[no-untyped-call]
         address = f"{reverse('api:audit-entries-list')}?{urlencode(request.GET.dict() | match)}"
         self.paginator.base_url = request.build_absolute_uri(address)  # type: ignore[union-attr]
         return self.get_paginated_response(self.get_serializer(page, many=True).data)

@@ -72,8 +72,8 @@ def download(query: QueryDict, actor: Actor) -> StreamingHttpResponse:
     kind = query.get("type") or "csv"
     if kind not in FORMATS:
         raise Invalid.at("type", _("This must be csv or jsonl."))
-    filters = EntryFilter(query, Entry.objects.visible_to(actor))
-    if not filters.is_valid():
+    filters = EntryFilter(query, Entry.objects.visible_to(actor))  # type: ignore[no-untyped-call]
+    if filters.errors:
         raise Invalid(*(Problem(name, errors[0]) for name, errors in filters.errors.items()))
     now = timezone.now()
     begin_export(kind, filters.described(), actor=actor)

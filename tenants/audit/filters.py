@@ -2,11 +2,12 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-import django_filters as filters
 from django import forms
 from django.core.validators import RegexValidator
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
+from django_filters import filters
+from django_filters.filterset import FilterSet
 
 from reins.core.db.scope import rows
 from tenants.audit.models import DENIED, SELF_DECIDED, Entry, Mark
@@ -31,7 +32,7 @@ def _moment(label: Any, lookup: str) -> filters.DateTimeFilter:
     return filters.DateTimeFilter("created_at", lookup, label=label, widget=widget)
 
 
-class EntryFilter(filters.FilterSet):
+class EntryFilter(FilterSet):
     since = _moment(_("From (UTC)"), "gte")
     until = _moment(_("Before (UTC)"), "lt")
     actor = filters.ModelChoiceFilter(
@@ -71,6 +72,6 @@ class EntryFilter(filters.FilterSet):
 
 class EntryPageFilter(EntryFilter):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+        super().__init__(*args, **kwargs)  # type: ignore[no-untyped-call]
         choices = [("", _("Any")), *((action, action) for (action,) in rows(_ACTIONS))]
         self.form.fields["action"].widget = forms.Select(choices=choices)

@@ -82,6 +82,8 @@ def changes(subject: Any, page: Sequence[Any], actor: Actor) -> list[Change]:
     def shown(field: "Field[Any, Any]", value: Any) -> Any:
         if field in names and value is not None:
             return names[field].get(value, _("(hidden or deleted)"))
+        if isinstance(value, datetime):
+            return f"{value:%Y-%m-%d %H:%M:%S %Z}"
         return mask_json({field.name: plain(value)})[field.name]
 
     def differences(new: Any, old: Any) -> list[Difference]:

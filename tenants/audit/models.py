@@ -37,7 +37,7 @@ class Entry(TenantModel):
     def __str__(self) -> str:
         return self.action
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         self.signature = signing.of_entry(self)
         super().save(**options)
 

@@ -87,7 +87,9 @@ def _walk(tenant: Tenant, report: Report) -> str:
     with tenant_scope(tenant.pk):
         lost_marks -= sum(Entry.objects.filter(action=MARKS_ERASED).values_list("details__count", flat=True))
     if lost_marks > 0:
-        report.warnings.append(f"Search marks deleted without a recorded erasure: {lost_marks}.")
+        report.warnings.append(
+            f"Search marks that are gone: {lost_marks}. Unless a person's runs were erased, someone deleted them."
+        )
     if late:
         report.warnings.append(
             f"Entries sealed over a minute late: {late}, from entry {first_late}. "

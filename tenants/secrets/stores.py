@@ -84,7 +84,9 @@ class Vault:
         try:
             yield client.secrets.kv.v2, place
         except (exceptions.Forbidden, exceptions.Unauthorized):
-            raise SecretUnavailable("Vault refused the token. Check its policy and expiry.") from None
+            raise SecretUnavailable(
+                "Vault refused the token. Check its policy, its expiry and REINS_VAULT_MOUNT."
+            ) from None
         except (exceptions.InvalidPath, exceptions.InvalidRequest) as error:
             # Vault answers 404 without an explanation for a missing key, and with one for a missing engine.
             if error.errors or not missing_ok:

@@ -14,6 +14,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from reins.core.db.scope import briefly, rows
+from runs.retention.actions import erase_person
 from tenants.audit import chain, verify
 from tenants.audit.actions import erase_marks
 from tenants.audit.models import Entry, Seal
@@ -140,7 +141,7 @@ def test_erasing_marks_keeps_the_chain_and_deleting_them_shows(shop, five):
     assert verify.verify(shop.tenant) == verify.Report(checked=5)
     as_owner(shop, f"DELETE FROM audit_mark WHERE entry_id = {THIRD}")
     passed, output = check(shop)
-    assert (passed, "without a recorded erasure: 1" in output) == (True, True)
+    assert (passed, "marks that are gone: 1" in output) == (True, True)
 
 
 @pytest.mark.parametrize("table", ["audit_entry", "audit_mark", "audit_seal"])
@@ -202,4 +203,14 @@ def test_the_scheduler_seals_a_real_run_s_receipt(shop, open_desk, worker):
     desk.decide(run)
     desk.wait(run, "SUCCEEDED")
     stack.eventually(lambda: shop.auditor.get("/audit-entries?only=receipts")["results"][0]["position"], 20)
+    assert check(shop)[0]
+
+
+def test_erasing_a_person_hides_their_receipt_from_search_and_keeps_the_chain(shop, open_desk):
+    desk = open_desk(ASK_REFUND, say("Refunded."))
+    run = desk.run("Call 13812345678")
+    desk.decide(run), desk.drive(run), chain.seal(shop.tenant.pk)
+    assert len(shop.auditor.post("/audit-entries/search", {"value": "13812345678"})["results"]) == 1
+    erase_person("They asked us to.", member=shop.builder.member, actor=shop.system)
+    assert shop.auditor.post("/audit-entries/search", {"value": "13812345678"})["results"] == []
     assert check(shop)[0]

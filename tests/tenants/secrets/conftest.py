@@ -1,5 +1,6 @@
 import os
 import subprocess
+from pathlib import Path
 from unittest.mock import patch
 
 import hvac
@@ -23,7 +24,7 @@ def vault_server():
         try:
             client = hvac.Client(f"http://127.0.0.1:{port}", TOKEN)
             eventually(lambda: accepts(port))
-            eventually(lambda: client.adapter.get("/v1/secret/config", raise_exception=False).__class__ is dict)
+            eventually(lambda: isinstance(client.adapter.get("/v1/secret/config", raise_exception=False), dict))
             yield client
         finally:
             server.kill()
@@ -31,8 +32,11 @@ def vault_server():
 
 @pytest.fixture
 def vault(vault_server, settings):
-    settings.VAULT_URL, settings.VAULT_TOKEN = vault_server.url, TOKEN
-    return vault_server
+    """Reins gets a token with no more than the policy that the manual gives."""
+    manual = (Path(__file__).parents[3] / "docs/secrets.md").read_text()
+    vault_server.sys.create_or_update_policy("reins", manual.split("```hcl")[1].split("```")[0])
+    settings.VAULT_URL = vault_server.url
+    settings.VAULT_TOKEN = vault_server.auth.token.create(policies=["reins"])["auth"]["client_token"]
 
 
 @pytest.fixture(params=["files", "vault"])

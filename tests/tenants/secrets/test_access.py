@@ -1,5 +1,6 @@
 import base64
 import logging
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -148,7 +149,7 @@ def test_vault_faults_are_told_apart(vault, shop, settings, tmp_path):
         for name, value, cause, transient in (
             ("VAULT_URL", broken.url, "cannot be reached", True),
             ("VAULT_TOKEN", "wrong", "refused the token", False),
-            ("VAULT_MOUNT", "absent", "no KV version 2 engine", False),
+            ("VAULT_MOUNT", "absent", "refused the token", False),
             ("VAULT_TOKEN_FILE", str(tmp_path / "absent"), "cannot be read", False),
         ):
             right = getattr(settings, name)
@@ -206,6 +207,13 @@ def test_a_run_falls_back_on_the_old_value_and_an_echo_of_it_is_kept_nowhere(sto
     assert OLD not in desk.told
     # The database's write-ahead log is among these files.
     for path in site.HOME.rglob("*"):
-        if path.is_file() and "pg_stat" not in str(path):
-            content = path.read_bytes()
-            assert (path, OLD.encode() in content, NEW.encode() in content) == (path, False, False)
+        if path.is_file():
+            with suppress(FileNotFoundError):  # PostgreSQL removes files as it goes.
+                content = path.read_bytes()
+                assert (path, OLD.encode() in content, NEW.encode() in content) == (path, False, False)
+
+
+def test_a_missing_engine_is_named(vault_server, shop, settings):
+    settings.VAULT_URL, settings.VAULT_TOKEN, settings.VAULT_MOUNT = vault_server.url, vault_server.token, "absent"
+    with pytest.raises(SecretUnavailable, match="no KV version 2 engine at absent"):
+        set_secret("shop_api", NEW, environments=["dev"], hosts=["api.test"], actor=shop.system)

@@ -51,7 +51,7 @@ class Command(TenantsCommand):
                 failed.append(each.slug)
             else:
                 tail = "It holds the exported head." if own else "Without an exported head, a cut tail would not show."
-                lines = [f"intact, {report.checked:,} entries. {tail}"]
+                lines = [f"intact up to entry {report.checked:,}. {tail}"]
             for line in (*lines, *(f"Warning. {warning}" for warning in report.warnings)):
                 self.stdout.write(f"{each.slug}: {line}")
         if failed:
