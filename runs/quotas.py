@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 from reins.core import valkey
 from reins.core.db.scope import rows
 from reins.core.errors import TooMany
+from reins.core.limits import Counter
 from runs.models import Run, Status
 from tenants.models import Tenant
-from tenants.support.counters import Counter
 from tenants.support.quotas import quota_of
 
 IN_PROGRESS = (Status.QUEUED, Status.RUNNING, Status.WAITING_TOOL)
@@ -38,10 +38,10 @@ def first_id_at(moment: datetime) -> UUID:
 
 def _has_room(key: str, counted: QuerySet[Run], most: int, *, stays_full: int) -> bool:
     if left := _take(key):
-        return left != FULL
+        return bool(left != FULL)
     rows("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [key])
     if left := _take(key):  # whoever held the lock has counted
-        return left != FULL
+        return bool(left != FULL)
     room = most - counted.count()
     if room <= 0:
         _issue(key, FULL, stays_full)

@@ -8,20 +8,9 @@ from django.utils.translation import gettext as _
 
 from reins.core import valkey
 from reins.core.errors import Conflict, TooMany
+from reins.core.limits import Rate, wait_for
 from tenants.models import ApiKey, Tenant
-from tenants.support.counters import Counter
 from tenants.support.models import BURST_SECONDS, Quota
-
-# The key holds the time, in microseconds, by which its requests so far are paid for. Answers how long to wait.
-_pace = Counter("""
-local clock = redis.call('TIME')
-local now = clock[1] * 1000000 + clock[2]
-local paid = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now) + ARGV[1]
-local wait = paid - now - ARGV[2]
-if wait > 0 then return wait end
-redis.call('SET', KEYS[1], string.format('%.0f', paid), 'PX', math.ceil((paid - now) / 1000))
-return 0
-""")
 
 
 @lru_cache(maxsize=4096)
@@ -35,10 +24,10 @@ def quota_of(tenant: Tenant) -> Quota:
 
 def admit_request(tenant: Tenant, key: ApiKey) -> None:
     rate = quota_of(tenant).requests_per_second
-    wait = _pace(valkey.name(tenant.pk, "rate", key.pk.hex, rate), 1_000_000 // rate, BURST_SECONDS * 1_000_000)
+    wait = wait_for(Rate(valkey.name(tenant.pk, "rate", key.pk.hex, rate), rate * BURST_SECONDS, BURST_SECONDS))
     if wait:
         message = _("This key may make %(rate)d requests a second. Slow down, or ask a platform operator for more.")
-        raise TooMany(message % {"rate": rate}, retry_after=wait / 1_000_000)
+        raise TooMany(message % {"rate": rate}, retry_after=wait)
 
 
 def require_room_for_agent(tenant: Tenant) -> None:
