@@ -134,7 +134,7 @@ class Groups(Readable):
     def members(self, request: Request, pk: str) -> Response:
         group = self.get_object()
         self.actor.require(Permission.VIEW_MEMBERS)
-        page = self.paginate_queryset(groups.members_of(group))
+        page: Any = self.paginate_queryset(groups.members_of(group))
         return self.get_paginated_response(s.MemberSerializer(page, many=True).data)
 
     def _change(self, change: Any) -> Response:

@@ -79,7 +79,7 @@ class GroupChange(ActionPage):
     def chosen(self) -> Member:
         field = forms.ModelChoiceField(Member.objects.visible_to(self.actor))
         try:
-            return field.clean(self.request.POST.get("member"))  # type: ignore[return-value]
+            return field.clean(self.request.POST.get("member"))  # type: ignore[no-any-return]
         except forms.ValidationError:
             raise Invalid.at("", str(_("Choose a member."))) from None
 

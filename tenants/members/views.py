@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import django_filters
 import django_tables2
 from django.conf import settings
 from django.contrib import messages
@@ -11,6 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
+from django_filters.filters import CharFilter, ChoiceFilter
+from django_filters.filterset import FilterSet
 
 from reins.core import tables
 from tenants import grants
@@ -39,9 +40,9 @@ class MemberTable(tables.Table):
         return ", ".join(str(Role(role).label) for role in value)
 
 
-class MemberFilter(django_filters.FilterSet):
-    q = django_filters.CharFilter(label=_("Name or email"), method="search")
-    role = django_filters.ChoiceFilter(label=_("Role"), choices=Role.choices, method="having", empty_label=_("Any"))
+class MemberFilter(FilterSet):
+    q = CharFilter(label=_("Name or email"), method="search")
+    role = ChoiceFilter(label=_("Role"), choices=Role.choices, method="having", empty_label=_("Any"))
 
     def search(self, members: QuerySet[Member], name: str, value: str) -> QuerySet[Member]:
         return members.filter(Q(name__icontains=value) | Q(user__email__icontains=value, is_service=False))

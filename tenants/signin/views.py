@@ -37,10 +37,10 @@ class SignIn(account.LoginView):
         return {**context, "has_sso": bool(settings.OIDC_ISSUER)}
 
 
-def reset_password(request: HttpRequest) -> HttpResponse:
+def reset_password(request: HttpRequest) -> HttpResponseBase:
     if not settings.EMAIL_HOST:
         return render(request, "account/password_reset_by_command.html")
-    return account.password_reset(request)  # type: ignore[no-any-return]
+    return account.password_reset(request)
 
 
 def with_provider(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
