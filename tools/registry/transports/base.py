@@ -1,20 +1,35 @@
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 from uuid import UUID
 
+from django.utils.translation import gettext as _
 from msgspec import Meta
 
 from reins.core.errors import Problem
-from reins.core.http import Abort
+from reins.core.http import Abort, check_url
+from reins.core.masking import find
 from reins.core.specs import Spec
 
 if TYPE_CHECKING:
     from tools.registry.spec import ToolSpec
 
+PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+
 HeaderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,100}\Z")]
 HeaderValue = Annotated[str, Meta(pattern=r"^[ -~]{0,2000}\Z")]
+Url = Annotated[str, Meta(min_length=1, max_length=2000)]
+
+
+def url_problems(field: str, url: str) -> Iterator[Problem]:
+    try:
+        check_url(url)
+    except ValueError as error:
+        yield Problem(field, str(error))
+    if any(found.kind == "credential" for found in find(url)):
+        yield Problem(field, _("This holds a credential. Store it as a secret and name it under `auth`."))
 
 
 @dataclass(frozen=True)
@@ -48,6 +63,7 @@ class Sending:
     allow: tuple[str, ...]
     headers: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)
+    login: str = field(default="", repr=False)  # `user:password`, for a transport that has no headers
 
 
 @dataclass(frozen=True)
@@ -60,9 +76,21 @@ class Answer:
 class Transport(Spec):
     """How a tool is reached. `send` raises `reins.core.http.HttpError`, whose `sent` decides what may follow."""
 
+    @property
+    def label(self) -> str:
+        """What a call does, in a word or two: shown before the address."""
+        return getattr(self, "method", type(self).__name__.upper())
+
     def address(self, base_url: str | None) -> str:
         """Where calls go, given the environment's own base if it has one."""
         raise NotImplementedError
+
+    def base_problems(self, field: str, base_url: str) -> Iterator[Problem]:
+        """With an environment's own base."""
+        if any(mark in base_url for mark in "{}?#"):
+            yield Problem(field, _("A base URL has no placeholder, query or fragment."))
+        else:
+            yield from url_problems(field, base_url)
 
     def problems(self, tool: "ToolSpec") -> Iterator[Problem]:
         yield from ()
