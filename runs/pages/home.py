@@ -59,7 +59,10 @@ class Home(TemplatePage):
         # Ids begin with their time, and unlike `created_at` they have an index.
         runs = Run.objects.visible_to(self.actor).filter(pk__gte=UUID(int=int(midnight.timestamp() * 1000) << 80))
         failed = Q(status__in=(Status.FAILED, Status.BUDGET_EXHAUSTED))
-        return runs.aggregate(runs=Count("pk"), failed=Count("pk", filter=failed), spent=Sum("cost_usd", default=0))
+        # A run's cost includes that of the agents that it called.
+        return runs.filter(parent=None).aggregate(
+            runs=Count("pk"), failed=Count("pk", filter=failed), spent=Sum("cost_usd", default=0)
+        )
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         recent = list(RUNS.visible_to(self.actor)[:MOST_RUNS])

@@ -93,7 +93,8 @@ class Resume(ActionPage):
         form = ResumeForm(self.request.POST)
         if not form.is_valid():
             raise refusal_of(form)
-        choice, seen = form.cleaned_data.pop("choice") or "retry", form.cleaned_data.pop("seen")
+        choice: Any = form.cleaned_data.pop("choice") or "retry"
+        seen = form.cleaned_data.pop("seen")
         # The choice falls on whichever write is held now, which must be the one that the person saw.
         inbox.lock(self.object)
         if seen not in (None, self.object.seq):
