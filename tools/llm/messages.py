@@ -78,9 +78,11 @@ class ModelError(Exception):
         billable: bool = False,
         usage: Usage | None = None,
         retry_after: float | None = None,
+        status: int | None = None,
     ) -> None:
         super().__init__(message)
         self.transient = transient
         self.billable = billable
         self.usage = usage
         self.retry_after = retry_after
+        self.status = status

@@ -32,17 +32,17 @@ def is_object(arguments: str) -> bool:
     return True
 
 
-def _shallow(value: Any, depth: int = 0) -> Any:
+def shallow(value: Any, depth: int = 0) -> Any:
     """Refuse a free-form field that is too deep for whatever walks it later."""
     if depth > MAX_DEPTH:
         raise Unusable(f"it is nested more than {MAX_DEPTH} deep")
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            _shallow(item, depth + 1)
+            shallow(item, depth + 1)
     return value
 
 
-class _Text:
+class Text:
     """Text that arrives in pieces, which may split a surrogate pair or a UTF-8 sequence."""
 
     def __init__(self, listener: Callable[[str], None] | None = None) -> None:
@@ -76,7 +76,7 @@ class _Call:
     def __init__(self) -> None:
         self.id = ""
         self.name = ""
-        self.arguments = _Text()
+        self.arguments = Text()
         self.echo: dict[str, Any] = {}
         self.named_again = False
 
@@ -86,7 +86,7 @@ class _Call:
         return bool(pieces) and pieces[-1].rstrip()[-1:] in ("}", "") and is_object("".join(pieces))
 
 
-class _Calls:
+class Calls:
     """Servers omit, reuse and renumber both indexes and ids, so neither alone tells one call from the next."""
 
     def __init__(self) -> None:
@@ -100,7 +100,7 @@ class _Calls:
         name = storable((function.name or "")[:MAX_NAME_LENGTH])
         piece = function.arguments or ""
         if not isinstance(piece, str):
-            piece = json.dumps(_shallow(piece), ensure_ascii=False)
+            piece = json.dumps(shallow(piece), ensure_ascii=False)
 
         call = None if entire else self._continued(fragment.index, call_id, name, piece)
         if call and call.name:
@@ -116,7 +116,7 @@ class _Calls:
         call.id, call.name = call.id or call_id, call.name or name
         call.arguments.add(piece)
         if fragment.extra_content:
-            call.echo["extra_content"] = _shallow(fragment.extra_content)
+            call.echo["extra_content"] = shallow(fragment.extra_content)
         self._by_index[fragment.index] = self._by_index[None] = call
         if call.id:
             self._by_id[call.id] = call
@@ -161,21 +161,21 @@ class Draft:
         self.error: Any = None
         self._counts: Counts | None = None
         self._refused = False
-        self._text = _Text(on_text)
-        self._calls = _Calls()
-        self._thoughts: dict[str, _Text] = {}  # by the field that they came in
+        self._text = Text(on_text)
+        self._calls = Calls()
+        self._thoughts: dict[str, Text] = {}  # by the field that they came in
         self._details: list[dict[str, Any]] = []
         self._echo: dict[str, Any] = {}
 
     def add(self, chunk: Chunk) -> None:
         self.model = self.model or chunk.model or ""
-        self.error = self.error or (chunk.error and _shallow(chunk.error))
+        self.error = self.error or (chunk.error and shallow(chunk.error))
         counts = chunk.usage
         if chunk.choices:
             choice = chunk.choices[0]
             self.begun = True
             self.reason = choice.finish_reason or self.reason
-            self.error = self.error or (choice.error and _shallow(choice.error))
+            self.error = self.error or (choice.error and shallow(choice.error))
             counts = counts or choice.usage
             if delta := choice.delta or choice.message:
                 self._add_delta(delta, entire=choice.delta is None)
@@ -196,9 +196,9 @@ class Draft:
         if delta.reasoning:
             self._think("reasoning", delta.reasoning)
         for detail in delta.reasoning_details or ():
-            self._add_detail(_shallow(detail), entire=entire)
+            self._add_detail(shallow(detail), entire=entire)
         if delta.extra_content:
-            self._echo["extra_content"] = _shallow(delta.extra_content)
+            self._echo["extra_content"] = shallow(delta.extra_content)
         if delta.thought_signature:
             self._echo["thought_signature"] = delta.thought_signature
         for fragment in delta.tool_calls or ():
@@ -214,7 +214,7 @@ class Draft:
 
     def _think(self, field: str, piece: str) -> None:
         if field not in self._thoughts:
-            self._thoughts[field] = _Text()
+            self._thoughts[field] = Text()
         self._thoughts[field].add(piece)
 
     def _add_detail(self, detail: dict[str, Any], *, entire: bool) -> None:
@@ -225,8 +225,8 @@ class Draft:
             self._details.append(block := {})
         for key, value in detail.items():
             if key in ("text", "summary") and isinstance(value, str):
-                if not isinstance(block.get(key), _Text):
-                    block[key] = _Text()
+                if not isinstance(block.get(key), Text):
+                    block[key] = Text()
                 block[key].add(value)
             elif not block.get(key):
                 block[key] = value
@@ -250,7 +250,7 @@ class Draft:
         if self._details:
             echo.pop("reasoning", None)  # the same words, unsigned
             echo["reasoning_details"] = [
-                {key: value.close() if isinstance(value, _Text) else value for key, value in block.items()}
+                {key: value.close() if isinstance(value, Text) else value for key, value in block.items()}
                 for block in self._details
             ]
         return Assistant(

@@ -1,13 +1,14 @@
 """What OpenAI-compatible servers answer. Any field may be missing or null somewhere."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from tools.llm.messages import Usage
 
+T = TypeVar("T")
 Count = Annotated[int, Meta(le=2**31 - 1)] | None
 
 
@@ -105,16 +106,20 @@ _decoder = msgspec.json.Decoder(Chunk, strict=False)
 
 
 def decode(data: bytes) -> Chunk:
+    return decode_with(_decoder, data)
+
+
+def decode_with(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
     try:
-        return _decoder.decode(data)
+        return decoder.decode(data)
     except (ValueError, RecursionError):
         # msgspec refuses halves of characters, which the next chunk may complete.
-        return _decode_leniently(data)
+        return _decode_leniently(decoder.type, data)
 
 
-def _decode_leniently(data: bytes) -> Chunk:
+def _decode_leniently(kind: type[T], data: bytes) -> T:
     try:
-        return msgspec.convert(json.loads(data.decode("utf-8-sig", "surrogateescape")), Chunk, strict=False)
+        return msgspec.convert(json.loads(data.decode("utf-8-sig", "surrogateescape")), kind, strict=False)
     except msgspec.ValidationError as error:
         raise Unusable(str(error)) from None
     except (ValueError, RecursionError):

@@ -1,15 +1,18 @@
 """What a model call costs, and the most that it could cost."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from decimal import Context, Decimal, localcontext
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from functools import cache, lru_cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from reins.core.specs import content_hash
 from reins.core.text import storable_json
 from tools.llm.messages import Assistant, Prompt, Usage
-from tools.llm.spec import ModelSpec, Price
+from tools.llm.spec import ModelSpec, Price, Tier
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -32,11 +35,35 @@ def price_of(spec: ModelSpec) -> Price | None:
     if listed is None:
         return None
     prices = vars(listed.get_prices(datetime.now(UTC)))
-    # A tiered price is taken at its first tier.
-    rates = {name: getattr(rate, "base", rate) for name, rate in prices.items() if rate is not None}
-    if "input_mtok" not in rates or "output_mtok" not in rates:
+    if prices.get("input_mtok") is None or (spec.purpose == "chat" and prices.get("output_mtok") is None):
         return None
-    return Price(rates["input_mtok"], rates["output_mtok"], rates.get("cache_read_mtok"), rates.get("cache_write_mtok"))
+    rates = [prices.get(f"{name}_mtok") for name in ("input", "output", "cache_read", "cache_write")]
+
+    def at(tokens: int) -> Price:
+        given, made, read, written = (_rate_at(rate, tokens) for rate in rates)
+        return Price(given, made or Decimal(0), read, written)
+
+    price = at(0)
+    starts = {tier.start for rate in rates for tier in getattr(rate, "tiers", ())}
+    price.tiers = [Tier(start, at(start + 1)) for start in sorted(starts)]
+    return price
+
+
+def _rate_at(rate: Any, tokens: int) -> Any:
+    reached = [tier.price for tier in getattr(rate, "tiers", ()) if tokens > tier.start]
+    return reached[-1] if reached else getattr(rate, "base", rate)
+
+
+def price_version(spec: ModelSpec, reference: str = "") -> str:
+    """Where the price came from. `reference` is the model's version, as in `default@2`; else a hash stands for it."""
+    if spec.price is not None or spec.provider == "scripted":
+        return reference or f"stated {content_hash(spec)[:12]}"
+    return _list_version()
+
+
+@cache
+def _list_version() -> str:
+    return f"genai-prices {version('genai-prices')}"
 
 
 @lru_cache(maxsize=1024)
@@ -49,8 +76,14 @@ def _listed(model: str, base_url: str) -> "ModelInfo | None":
         return None
 
 
+def tier_for(price: Price, input_tokens: int) -> Price:
+    reached = [tier for tier in price.tiers if input_tokens > tier.above]
+    return max(reached, key=lambda tier: tier.above).price if reached else price
+
+
 def cost(price: Price, usage: Usage) -> Decimal:
     """USD, unrounded. Each token is priced once."""
+    price = tier_for(price, usage.input_tokens)
     fresh = max(usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens, 0)
     cache_read, cache_write = _cache_rates(price)
     with localcontext(_EXACT):
@@ -72,7 +105,13 @@ def bound(spec: ModelSpec, prompt: Prompt) -> Usage:
 
 def reservation(price: Price, bound: Usage) -> Decimal:
     """What `bound` costs if every input token has the dearest rate."""
-    return cost(Price(max(price.input, *_cache_rates(price)), price.output), bound)
+    reachable = [price, *(tier.price for tier in price.tiers if bound.input_tokens > tier.above)]
+    return max(cost(Price(max(each.input, *_cache_rates(each)), each.output), bound) for each in reachable)
+
+
+def saved_by_prefix(price: Price, usage: Usage) -> Decimal:
+    """What the tokens that were read from the provider's cache would have cost more."""
+    return cost(price, msgspec.structs.replace(usage, cache_read_tokens=0)) - cost(price, usage)
 
 
 def estimate(spec: ModelSpec, prompt: Prompt, message: Assistant) -> Usage:
@@ -80,6 +119,10 @@ def estimate(spec: ModelSpec, prompt: Prompt, message: Assistant) -> Usage:
     written = "".join([message.text, message.reasoning, *(call.name + call.arguments for call in message.calls)])
     output = min(_tokens(len(written.encode())), spec.max_output_tokens)
     return Usage(_tokens(_size(prompt)), output, estimated=True)
+
+
+def estimate_texts(texts: Iterable[str]) -> Usage:
+    return Usage(sum(_tokens(len(text.encode(errors="replace"))) for text in texts), estimated=True)
 
 
 def _tokens(size: int) -> int:

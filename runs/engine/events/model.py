@@ -37,6 +37,8 @@ class ModelSettled(Event):
     usage: Usage
     cost_usd: Decimal
     duration_ms: int = 0
+    saved_usd: dict[str, Decimal] = {}  # by kind: history, summary, prefix, cache, loop
+    price_version: str = ""
 
     def settle(self, state: "State") -> "Chat":
         intent = cast(ModelRequested, state.open_calls.pop(self.call))

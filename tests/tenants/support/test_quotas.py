@@ -6,6 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agents.models import Agent
+from reins.core import limits
 from reins.core.db.scope import briefly
 from reins.core.errors import TooMany
 from runs import quotas as run_quotas
@@ -26,9 +27,9 @@ def admit(cast):
 @pytest.fixture
 def valkey_away(monkeypatch):
     nobody = redis.Redis("127.0.0.1", free_port(), retry=None)
-    for counter in (quotas._pace, run_quotas._take, run_quotas._issue):
+    for counter in (limits._pace, run_quotas._take, run_quotas._issue):
         monkeypatch.setattr(counter, "_script", nobody.register_script(counter._source))
-        monkeypatch.setattr(counter, "_paused_until", 0)
+    monkeypatch.setattr(limits.Counter, "paused_until", 0)
 
 
 def test_a_key_over_its_rate_is_told_when_to_return_and_other_keys_go_on(shop, staff):
