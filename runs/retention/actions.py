@@ -8,14 +8,16 @@ from django.utils.translation import gettext as _
 
 from reins.core.db.scope import rows
 from reins.core.errors import Conflict, Invalid
-from reins.core.masking import summary
+from reins.core.masking import find, summary
 from runs.actions import cancel_run, end_user_digest
 from runs.engine import records
 from runs.models import ENDED, Run
 from runs.retention.models import Erasure, Hold, Retention
 from tenants.acting import action
 from tenants.actors import Actor
+from tenants.audit.actions import erase_marks
 from tenants.audit.log import record
+from tenants.audit.verify import MARKS_ERASED
 from tenants.models import Member
 from tenants.roles import Permission
 
@@ -100,6 +102,13 @@ def _runs_of(member: Member | None, end_user: str, actor: Actor) -> QuerySet[Run
     return runs.filter(requester=member) if member else runs
 
 
+def _erase_due(actor: Actor) -> int:
+    [(runs, marks)] = rows("SELECT * FROM reins_erase(%s)", [BATCH])
+    if marks:
+        record(actor, MARKS_ERASED, None, count=marks)  # or verifying the chain would miss them
+    return int(runs)
+
+
 @action
 def erase_person(reason: str, *, member: Member | None = None, end_user: str = "", actor: Actor) -> Erased:
     """Cancel the person's open runs, and erase the text of all their runs."""
@@ -114,7 +123,10 @@ def erase_person(reason: str, *, member: Member | None = None, end_user: str = "
             "member" if member else "end_user", _("No run of theirs is left to erase. Check the spelling.")
         )
     Erasure.objects.bulk_create((Erasure(run_id=pk) for pk in ids), batch_size=BATCH, ignore_conflicts=True)
-    rows("SELECT reins_erase(%s)", [BATCH])
+    _erase_due(actor)
+    if not runs.exists():
+        name = member.user.email if member else end_user
+        erase_marks([name, *(found.canonical for found in find(name))], actor=actor)
     erased = Erased(len(ids), runs.count())
     record(actor, "person.erased", member, reason=reason, runs=erased.runs, waiting=erased.waiting)
     return erased
@@ -124,7 +136,8 @@ def erase_person(reason: str, *, member: Member | None = None, end_user: str = "
 def enforce(*, actor: Actor) -> bool:
     """One batch of each kind. True if more may be due."""
     actor.require(Permission.MANAGE_DATA)
-    [(erased, purged)] = rows("SELECT reins_erase(%s), reins_purge(%s)", [BATCH, BATCH])
+    erased = _erase_due(actor)
+    [(purged,)] = rows("SELECT reins_purge(%s)", [BATCH])
     if erased or purged:
         record(actor, "retention.enforced", None, erased_runs=erased, purged_runs=purged)
     return BATCH in (erased, purged)

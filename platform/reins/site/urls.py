@@ -1,6 +1,7 @@
 from importlib import import_module
 
 from allauth.account.decorators import secure_admin_login
+from django.conf import settings
 from django.contrib import admin
 from django.http import Http404
 from django.urls import include, path, re_path
@@ -17,22 +18,7 @@ __all__ = ["handler400", "handler500", "sockets", "urlpatterns"]
 
 handler400, handler500 = faults.bad_request, faults.server_error
 
-# Each has `pages` and `api`.
-ROUTES = [
-    import_module(f"{package}.urls")
-    for package in (
-        "runs",
-        "agents",
-        "tools.registry",
-        "tools.llm",
-        "tenants.resources",
-        "tenants.support",
-        "tenants.signin",
-        "tenants.secrets",
-        "tenants.audit",
-        "tenants",
-    )
-]
+ROUTES = [import_module(f"{app}.urls") for app in settings.OUR_APPS]
 
 urlpatterns = [
     path("readyz", readyz),

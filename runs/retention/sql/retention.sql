@@ -32,7 +32,7 @@ LANGUAGE sql SECURITY DEFINER SET search_path = public, pg_temp AS $$
 $$;
 
 -- Masked text can still hold a name or an address, so erasing empties it too. Steps, times and costs stay.
-CREATE OR REPLACE FUNCTION reins_erase(most integer) RETURNS integer
+CREATE OR REPLACE FUNCTION reins_erase(most integer, OUT runs integer, OUT marks integer)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp AS $$
 DECLARE
     tenant uuid := reins_tenant();
@@ -48,6 +48,7 @@ BEGIN
     DELETE FROM retention_erasure WHERE tenant_id = tenant AND run_id = ANY(due);
     DELETE FROM audit_mark WHERE tenant_id = tenant
         AND entry_id IN (SELECT id FROM audit_entry WHERE tenant_id = tenant AND subject_id = ANY(due));
+    GET DIAGNOSTICS marks = ROW_COUNT;
     UPDATE runs_event SET
         digest = '', data = data || COALESCE((SELECT jsonb_object_agg(key, value) FROM jsonb_each(blanks) WHERE data ? key), '{}')
     WHERE tenant_id = tenant AND run_id = ANY(due);
@@ -55,7 +56,7 @@ BEGIN
         summary = '', end_user = '', metadata = '{}', error = '', request_digest = '',
         purged_at = COALESCE(purged_at, now()), erased_at = now()
     WHERE id = ANY(due);
-    RETURN cardinality(due);
+    runs := cardinality(due);
 END $$;
 
 -- Cross-tenant: where the retention job may have something to do.

@@ -36,6 +36,8 @@ def _is_history(model: type[Model]) -> bool:
 
 
 def _privileges(model: type[Model]) -> str:
+    if model._meta.app_label == "guardian":
+        return "SELECT"  # its generic tables have no tenant, so they must stay empty
     mutable = () if _is_history(model) else getattr(model, "mutable", None)
     if mutable is None:
         return "SELECT, INSERT, UPDATE, DELETE"
