@@ -55,5 +55,5 @@ def deliver(run: Run, event: e.Event, status: Status | None = None) -> None:
     run.wake_at, run.finished_at, run.dead_letter = _resend_time(), None, False
     run.save(update_fields=["seq", "status", "wake_at", "finished_at", "dead_letter"])
     _write(run, _encode(run, event))
-    approvals = isinstance(event, e.Decision | e.CancelRequested)
+    approvals = isinstance(event, e.Decision | e.ToolEdited | e.CancelRequested)
     transaction.on_commit(partial(hints.events_appended, run.tenant_id, run.pk, approvals=approvals))

@@ -1,4 +1,5 @@
 from typing import Self
+from uuid import UUID
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -9,9 +10,9 @@ from agents.models import Agent, AgentVersion
 from reins.core.db.fields import MONEY
 from tenants.actors import Actor
 from tenants.grants import groups_of
-from tenants.models import ApiKey, Environment, Member, Tenant, TenantModel, TenantQuerySet
+from tenants.models import ApiKey, Environment, Group, Member, Tenant, TenantModel, TenantQuerySet
 from tenants.roles import Permission
-from tools.registry.models import ToolVersion
+from tools.registry.models import Tool, ToolVersion
 
 
 class Status(models.TextChoices):
@@ -200,6 +201,8 @@ class Approval(TenantModel):
         PENDING = "pending", _("Pending")
         APPROVED = "approved", _("Approved")
         REJECTED = "rejected", _("Rejected")
+        EDITED = "edited", _("Edited")
+        EXPIRED = "expired", _("Expired")
         CANCELLED = "cancelled", _("Cancelled")
 
     class Confirm(models.TextChoices):
@@ -208,7 +211,8 @@ class Approval(TenantModel):
         TWO_OPERATORS = "two_operators", _("two operators")
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="approvals")
-    call = models.PositiveIntegerField()  # the number of the event that holds the arguments
+    call = models.PositiveIntegerField()  # the number of the event that asked for the call
+    source = models.PositiveIntegerField(null=True)  # and of the edit that holds its arguments instead, if any
     tool_version = models.ForeignKey(ToolVersion, models.PROTECT, null=True, related_name="+", db_index=False)
     hash = models.CharField(max_length=64)
     confirm = models.CharField(max_length=16, choices=Confirm)
@@ -218,11 +222,90 @@ class Approval(TenantModel):
     decided_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)
     decided_at = models.DateTimeField(null=True)
 
-    mutable = ("status", "endorsed_by", "decided_by", "decided_at")
+    over_daily_cap = models.BooleanField(db_default=False)
+    claimed_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)
+    escalate_at = models.DateTimeField(null=True)  # until it has been
+    escalated_at = models.DateTimeField(null=True)
+    expire_at = models.DateTimeField(null=True)
+    notified = ArrayField(models.UUIDField(), db_default=[])  # the members who have been mailed
+
+    mutable = (
+        *("status", "endorsed_by", "decided_by", "decided_at"),
+        *("approvers", "claimed_by", "escalate_at", "escalated_at", "notified"),
+    )
     objects = ApprovalQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
-        indexes = [models.Index(fields=["tenant", "status", "id"], name="approval_queue")]
+        indexes = [
+            models.Index(fields=["tenant", "status", "id"], name="approval_queue"),
+            models.Index(fields=["expire_at"], name="approval_waiting", condition=models.Q(status="pending")),
+        ]
 
     def __str__(self) -> str:
         return f"{self.tool_version or 'question'} in {self.run}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("approval", args=[self.pk])
+
+    @property
+    def arguments_at(self) -> tuple[UUID, int]:
+        return self.run_id, self.source or self.call
+
+
+class Stake(TenantModel):
+    """A call's share of a daily cap, and its claim to be the only such write. See runs/sql/tools.sql."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+")
+    call = models.PositiveIntegerField()
+    tool = models.ForeignKey(Tool, models.PROTECT, related_name="+", db_index=False)
+    environment = models.CharField(max_length=8, choices=Environment)
+    sameness = models.CharField(max_length=64, blank=True)  # the keyed hash of its `unique_by` arguments
+    person = models.CharField(max_length=64)  # the keyed hash of the end user, or else of the requester
+    cap = models.TextField(blank=True)
+    weight = models.DecimalField(max_digits=30, decimal_places=10)
+    sent = models.BooleanField()
+    released = models.BooleanField()  # it certainly did not happen
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "sameness"], name="stake_twins", condition=~models.Q(sameness="")),
+            models.Index(fields=["tenant", "tool", "created_at"], name="stake_of_day"),
+        ]
+
+
+class ScopeGrant(TenantModel):
+    """Lets a member or a group call the tools that require a scope."""
+
+    scope = models.CharField(max_length=100)
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="+")
+    for_end_users = models.BooleanField(default=False)  # in the runs that they start for an end user, and only those
+
+    view_permission = Permission.VIEW_MEMBERS
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "scope", "member", "group", "for_end_users"], name="scope_once", nulls_distinct=False
+            ),
+            models.CheckConstraint(condition=models.Q(member=None) ^ models.Q(group=None), name="scope_one_holder"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.scope} for {self.member or self.group}"
+
+
+class NoticePreference(TenantModel):
+    class Mode(models.TextChoices):
+        EACH = "each", _("As calls arrive")
+        DIGEST = "digest", _("An hourly digest")
+        OFF = "off", _("Never")
+
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+", db_index=False)
+    mode = models.CharField(max_length=8, choices=Mode, default=Mode.EACH)
+    mailed_at = models.DateTimeField(null=True)
+
+    mutable = ("mode", "mailed_at")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "member"], name="notice_preference_once")]

@@ -47,7 +47,7 @@ class Card:
 
 
 def _calls(approvals: Sequence[Approval]) -> Q:
-    return reduce(or_, (Q(run=each.run_id, seq=each.call) for each in approvals), Q(seq__in=()))
+    return reduce(or_, (Q(run=each.run_id, seq=each.arguments_at[1]) for each in approvals), Q(seq__in=()))
 
 
 def cards(approvals: Sequence[Approval], actor: Actor) -> list[Card]:
@@ -59,4 +59,4 @@ def cards(approvals: Sequence[Approval], actor: Actor) -> list[Card]:
     entitled = [each for each in approvals if each.pk in addressed or me in (each.decided_by_id, each.endorsed_by_id)]
     fields = {(event.run_id, event.seq): event.data for event in Event.objects.filter(_calls(approvals))}
     fields |= records.originals(_calls(entitled))
-    return [Card(each, fields[each.run_id, each.call]["arguments"], each.pk in addressed) for each in approvals]
+    return [Card(each, fields[each.arguments_at]["arguments"], each.pk in addressed) for each in approvals]

@@ -4,10 +4,16 @@ from reins.core.masking import find_json
 from runs.engine import events as e
 from runs.engine.plan import Plan
 from runs.engine.redaction import Redactor
+from runs.engine.use import Edit
 from runs.engine.values import as_text
 from tenants.audit.log import Draft, marks
+from tools.registry.gateway import PinnedTool
 
 MOST_EVIDENCE = 20
+
+
+def _edit(edit: Edit, tool: PinnedTool, redactor: Redactor) -> dict[str, object]:
+    return {"by": edit.by, "requested": redactor.json(edit.original, tool.spec.input)}
 
 
 def receipt(plan: Plan, event: e.Event, redactor: Redactor) -> Draft | None:
@@ -43,8 +49,10 @@ def receipt(plan: Plan, event: e.Event, redactor: Redactor) -> Draft | None:
             "arguments": redactor.json(use.arguments, tool.spec.input),
             "hash": use.hash,
             "approvers": use.approvers,
+            **({"edit": _edit(use.edit, tool, redactor)} if use.edit else {}),
             "evidence": [{"call": each.call, "tool": each.tool} for each in evidence[-MOST_EVIDENCE:]],
             "result": {"status": getattr(event, "status", None), **event.shown(redactor)},
+            **({"by_status_query": True} if getattr(event, "by_status_query", False) else {}),
         },
         marks=marks(run.tenant_id, values),
     )

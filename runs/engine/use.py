@@ -10,6 +10,13 @@ class Outcome(NamedTuple):
     text: str  # what a model is told
 
 
+class Edit(NamedTuple):
+    seq: int  # of the event that holds the new arguments
+    by: str
+    member_id: UUID
+    original: dict[str, Any]  # as they were first requested
+
+
 @dataclass
 class Use:
     call: int
@@ -23,11 +30,21 @@ class Use:
     approved_hash: str = ""
     approvers: list[str] = field(default_factory=list)
     answer: dict[str, Any] | None = None  # given by a person, in place of a result
+    edit: Edit | None = None
+    result: str = ""  # the outcome's text, without what the model is told about an edit
     attempts: int = 0
+    starts: int = 0  # unlike `attempts`, never reset
+    limited_since: float = 0
     retry_at: float = 0
     maybe_done: bool = False
+    doubted: bool = False  # its outcome was unknown at some time
+    doubt: str = ""  # why the service's status query is to be asked
     held: str = ""  # why its outcome is unknown
     outcome: Outcome | None = None
+
+    @property
+    def may_have_happened(self) -> bool:
+        return self.maybe_done or self.doubted or (self.outcome is not None and self.outcome.kind == "done")
 
     def reopen(self) -> None:
         """Try again, under the approval and the idempotency key that it has. A write that happened is never redone."""

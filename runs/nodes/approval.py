@@ -2,7 +2,7 @@
 
 from agents.nodes import ApprovalNode
 from reins.core.templating import render
-from runs.engine import tool_calls
+from runs.engine import asking, tool_calls
 from runs.nodes.place import Place, Result
 
 
@@ -16,5 +16,5 @@ def advance(place: Place, node: ApprovalNode) -> Result | None:
     if use.approved_hash == use.hash:
         return Result(use.answer or {})
     if not use.asked:
-        tool_calls.open_approval(place.plan, use, node.approver, node.approvers)
+        asking.open_approval(place.plan, use, node.approver, node.approvers)
     return None

@@ -31,7 +31,7 @@ def advance(place: Place, node: ToolNode) -> Result | None:
         return Result(None, "rejected")
     if kind != "done":
         raise Fault("tool", kind, text)
-    value = use.answer or parsed(text)
+    value = use.answer or parsed(use.result)
     # A write that happened never looks failed because of its answer.
     schema = None if use.writes else place.plan.manifest.node_outputs.get(place.name)
     if schema and (problems := schema.problems(value)):

@@ -1,5 +1,6 @@
 """JSON Schema validation that names the field at fault, and never fetches a reference."""
 
+import re
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from itertools import islice
@@ -7,13 +8,26 @@ from typing import Any
 from urllib.parse import unquote
 
 import jsonschema_rs
+import phonenumbers
 
 from reins.core.errors import Invalid, Problem
 
 MAX_PROBLEMS = 20
 MAX_MESSAGE = 300
+EXAMPLES = {"date": "2030-01-31", "time": "14:30:00Z", "date-time": "2030-01-31T14:30:00Z", "phone": "+COUNTRY NUMBER"}
 
 _Kind = jsonschema_rs.ValidationErrorKind
+_POSSIBLE = phonenumbers.ValidationResult.IS_POSSIBLE
+
+
+def _is_phone(text: str) -> bool:
+    """With its country code, since nothing says where a national number would be dialled."""
+    if not re.fullmatch(r"\+[0-9][0-9 ().-]{3,30}", text):
+        return False
+    try:
+        return phonenumbers.is_possible_number_with_reason(phonenumbers.parse(text)) == _POSSIBLE
+    except phonenumbers.NumberParseException:
+        return False
 
 
 class Schema:
@@ -24,7 +38,7 @@ class Schema:
         try:
             # Messages leave the value out: it may be personal, and they are stored and logged.
             self._validator = jsonschema_rs.validator_for(
-                document, validate_formats=True, offline=True, mask="The value"
+                document, validate_formats=True, formats={"phone": _is_phone}, offline=True, mask="The value"
             )
         except jsonschema_rs.ValidationError as error:
             raise Invalid(_schema_problem(error, document)) from None
@@ -119,6 +133,8 @@ def _problems(error: jsonschema_rs.ValidationError) -> Iterator[Problem]:
         yield Problem(_field([*path, str(kind.property)]), "This field is required.")
     elif isinstance(kind, _Kind.AdditionalProperties | _Kind.UnevaluatedProperties):
         yield from (Problem(_field([*path, name]), "There is no such field.") for name in kind.unexpected)
+    elif isinstance(kind, _Kind.Format) and kind.format in EXAMPLES:
+        yield Problem(_field(path), f"{error.message}. Write it as in {EXAMPLES[kind.format]}")
     else:
         yield Problem(_field(path), _cut(error.message))
 

@@ -1,7 +1,6 @@
-"""Calls to tools, and the questions put to people before them."""
+"""Calls to tools."""
 
-from typing import TYPE_CHECKING, Any
-from uuid import UUID
+from typing import TYPE_CHECKING, Any, Literal
 
 from runs.engine.events.base import Event, Intent, Recovery
 from runs.engine.events.flow import FaultKind
@@ -12,6 +11,8 @@ if TYPE_CHECKING:
     from agents.manifest import Manifest
     from runs.engine.redaction import Redactor
     from runs.engine.state import State
+
+Limit = Literal["rate_limit", "breaker"]
 
 
 class ToolRequested(Event, tag="tool.requested"):
@@ -32,21 +33,6 @@ class ToolRequested(Event, tag="tool.requested"):
 
     def schema(self, manifest: "Manifest") -> Any:
         return manifest.tools[self.tool].spec.input
-
-
-class QuestionAsked(Event, tag="question.asked"):
-    """An approval node's message, and its form if it has one. It goes through approval as a tool's call does."""
-
-    private = ("arguments",)
-    structured = "arguments"
-    call: int
-    step: str
-    node: str
-    hash: str
-    arguments: dict[str, Any]
-
-    def apply(self, state: "State") -> None:
-        state.add_use(self.step, self.node, Use(self.call, "", self.arguments, self.hash))
 
 
 class ToolInvalid(Event, tag="tool.invalid"):
@@ -71,7 +57,15 @@ class ToolInvalid(Event, tag="tool.invalid"):
 
 class ToolStarted(Intent, tag="tool.started"):
     def apply(self, state: "State") -> None:
-        state.uses[self.call].attempts = self.attempt
+        use = state.uses[self.call]
+        use.attempts, use.starts, use.limited_since = self.attempt, use.starts + 1, 0
+        state.open_calls[self.call] = self
+
+
+class StatusAsked(ToolStarted, tag="tool.status_asked"):
+    """A write's answer was lost, so the service is asked whether it happened."""
+
+    def apply(self, state: "State") -> None:
         state.open_calls[self.call] = self
 
 
@@ -80,7 +74,19 @@ class UseEvent(Event):
 
     def apply(self, state: "State") -> None:
         state.open_calls.pop(self.call, None)
-        self.update(state.uses[self.call])
+        use = state.uses[self.call]
+        before = use.outcome
+        self.update(use)
+        if use.outcome and use.outcome is not before:
+            use.result, use.limited_since = use.outcome.text, 0
+            if use.edit:
+                # Only what changed, which is never a bound argument.
+                names = use.edit.original | use.arguments
+                changed = {
+                    name: new for name in names if (new := use.arguments.get(name)) != use.edit.original.get(name)
+                }
+                note = f"An approver changed these arguments, and the call stood as changed: {as_text([changed])[1:-1]}"
+                use.outcome = Outcome(use.outcome.kind, f"{note}\n{use.result}")
 
     def update(self, use: Use) -> None:
         raise NotImplementedError
@@ -96,14 +102,27 @@ class ToolRefused(UseEvent, tag="tool.refused"):
         use.outcome = Outcome("denied", self.reason)
 
 
+class ToolLimited(UseEvent, tag="tool.limited"):
+    """The call was not sent. It waits until `retry_at`, or without one has waited as long as it may."""
+
+    limit: Limit
+    since: float
+    retry_at: float | None = None
+
+    def update(self, use: Use) -> None:
+        use.limited_since, use.retry_at = self.since, self.retry_at or 0
+
+
 class ToolCompleted(UseEvent, tag="tool.completed"):
     private = ("result",)
     tool: str
     status: int
     result: str
     duration_ms: int = 0
+    by_status_query: bool = False  # the status is the query's, and the write's own answer was lost
 
     def update(self, use: Use) -> None:
+        use.maybe_done, use.doubt = False, ""
         if self.status < 400:
             use.outcome = Outcome("done", self.result or f"Done (HTTP {self.status}).")
         else:
@@ -128,8 +147,10 @@ class ToolFailed(UseEvent, tag="tool.failed"):
     duration_ms: int = 0
     retry_at: float | None = None
     maybe_done: bool = False  # a write that may have happened, and will be sent again under the same key
+    asks_status: bool = False  # or else, the status query comes next
 
     def update(self, use: Use) -> None:
+        use.doubt = self.error if self.asks_status else ""
         use.retry_at, use.maybe_done = self.retry_at or 0, self.maybe_done
         use.outcome = None if self.retry_at else Outcome(self.kind, self.error)
 
@@ -139,7 +160,7 @@ class OutcomeUnknown(UseEvent, tag="tool.outcome_unknown"):
     duration_ms: int = 0
 
     def update(self, use: Use) -> None:
-        use.held, use.maybe_done = self.error, True
+        use.held, use.maybe_done, use.doubted, use.doubt, use.limited_since = self.error, True, True, "", 0
 
 
 class OutcomeDecided(UseEvent, tag="tool.outcome_decided"):
@@ -156,45 +177,3 @@ class OutcomeDecided(UseEvent, tag="tool.outcome_decided"):
         elif self.action == "skip":
             text = f"It is not known whether this was done. Do not call it again. {self.note}"
             use.outcome = Outcome("rejected", text.strip())
-
-
-class ApprovalRequested(UseEvent, tag="approval.requested"):
-    approval_id: UUID
-    hash: str
-    confirm: str
-    approvers: list[str]
-    tool: str = ""  # neither is set for an approval node
-    tool_version_id: UUID | None = None
-
-    def update(self, use: Use) -> None:
-        use.asked, use.approval_id = True, self.approval_id
-
-
-class Decision(UseEvent):
-    approval_id: UUID
-    hash: str
-    by: str
-
-
-class ApprovalEndorsed(Decision, tag="approval.endorsed"):
-    """The first of two operators agreed."""
-
-    def update(self, use: Use) -> None:
-        use.approvers.append(self.by)
-
-
-class ApprovalGranted(Decision, tag="approval.granted"):
-    private = ("values",)
-    values: dict[str, Any] | None = None  # the answers to an approval node's form
-
-    def update(self, use: Use) -> None:
-        use.approvers.append(self.by)
-        use.approved_hash, use.answer = self.hash, self.values
-
-
-class ApprovalRejected(Decision, tag="approval.rejected"):
-    private = ("reason",)
-    reason: str = ""
-
-    def update(self, use: Use) -> None:
-        use.outcome = Outcome("rejected", f"A person rejected this call, so it was not made. {self.reason}".strip())
