@@ -10,11 +10,13 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+from django.conf import settings
 from django.test.utils import setup_test_environment
 
 from reins.site.services.ports import free_port
 from tests import stack
 from tests.benchmarks.measure import median, timed
+from tests.benchmarks.peers import harness
 from tests.in_process import set_up_django
 
 ROOT = Path(__file__).parents[2]
@@ -32,7 +34,7 @@ def configurations(server_url, api_url):
     }
 
 
-def measure(runs, rounds):
+def measure(runs, rounds, peers):
     with ExitStack() as resources:
         home, port = Path(resources.enter_context(tempfile.TemporaryDirectory())), free_port()
         server = resources.enter_context(
@@ -43,14 +45,21 @@ def measure(runs, rounds):
         reins = resources.enter_context(stack.reins_up(home, "--no-demo", env=allow))
         set_up_django(home, allow)
         setup_test_environment()
-        contenders = configurations(f"http://127.0.0.1:{port}", reins.url)
+        server_url = f"http://127.0.0.1:{port}"
+        contenders = configurations(server_url, reins.url)
+        pids = {"reins": [reins.pid]}
+        for system in harness.CONFIGURATIONS if peers else ():
+            python = harness.install(ROOT / "build/peers")
+            pid, theirs = resources.enter_context(harness.peer(python, system, settings.DATABASE_OWNER_URL, server_url))
+            pids[system] = [pid, int((home / "run/postgres.pid").read_text())]
+            contenders |= theirs
         results = {name: [] for name in contenders}
         for work in contenders.values():
             work(WARM_UP_RUNS)
         # Interleaved, so that a slow minute of the machine falls on all alike.
         for _ in range(rounds):
             for name, work in contenders.items():
-                results[name].append(timed(runs, lambda work=work: work(runs), [reins.pid]))
+                results[name].append(timed(runs, lambda work=work: work(runs), pids[name[0]]))
         return [{"system": name[0], "configuration": name[1], **median(each)} for name, each in results.items()]
 
 
@@ -58,8 +67,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=500, help="in each round")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=False, help="LangGraph and DBOS")
     options = parser.parse_args()
-    rows = measure(options.runs, options.rounds)
+    rows = measure(**vars(options))
     best = {row["system"]: row for row in sorted(rows, key=lambda row: row["runs_per_second"])}
     report = {
         "runs_per_second": {system: row["runs_per_second"] for system, row in best.items()},

@@ -1,7 +1,7 @@
 """The reference run: classify, then a tool loop with two look-ups. That is 4 model calls and 2 tool calls.
 
-Run as a module, this is the zero-latency model and shop. Its answers are computed once, so that it takes little of the CPU
-that is being measured.
+Run as a module, this is the zero-latency model and shop. Its answers are computed once, so that it takes little of
+the CPU that is being measured.
 """
 
 import asyncio
