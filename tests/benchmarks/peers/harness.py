@@ -5,6 +5,7 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlencode
 
 import psycopg
 
@@ -30,7 +31,10 @@ def peer(python, system, database_url, server_url):
     """Yields the process's id, and a function to time for each configuration."""
     with psycopg.connect(database_url) as connection:
         connection.execute("CREATE SCHEMA IF NOT EXISTS peers")
-    url = f"{database_url}&options=-csearch_path%3Dpeers"
+    # SQLAlchemy finds a socket's folder only in the query.
+    parts = psycopg.conninfo.conninfo_to_dict(database_url)
+    query = urlencode({"host": parts["host"], "options": "-csearch_path=peers"})
+    url = f"postgresql://{parts['user']}:{parts['password']}@/{parts['dbname']}?{query}"
     command = [python, "-P", HERE / "contender.py", system, url, server_url]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
