@@ -18,6 +18,7 @@ from tools.registry.models import ToolVersion
 REFERRING: dict[str, type[Version]] = {
     "model": ModelVersion,
     "fallbacks": ModelVersion,
+    "cheaper_model": ModelVersion,
     "tools": ToolVersion,
     "tool": ToolVersion,
     "agent": AgentVersion,
@@ -26,6 +27,7 @@ REFERRING: dict[str, type[Version]] = {
 
 def _holders(spec: AgentSpec) -> Iterator[tuple[str, object]]:
     yield "", spec
+    yield "budget.", spec.budget
     for path, _name, node in walk(spec.flow.nodes) if spec.flow else ():
         yield f"{path}.", node
         if compensation := getattr(node, "compensate", None):

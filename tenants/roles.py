@@ -30,6 +30,7 @@ class Permission(TextChoices):
     VIEW_MEMBERS = "view_members", _("see members and their access")
     MANAGE_MEMBERS = "manage_members", _("manage members, groups and projects")
     MANAGE_DATA = "manage_data", _("set retention, hold and erase data")
+    MANAGE_BUDGETS = "manage_budgets", _("manage budgets and prices")
     VIEW_AUDIT = "view_audit", _("read the audit log")
     REVEAL = "reveal", _("reveal originals")
 
@@ -59,7 +60,7 @@ _READ = _VIEW | {P.READ_PROMPT, P.VIEW_SECRETS, P.VIEW_MEMBERS, P.VIEW_AUDIT}
 _RUN = {P.USE_AGENT, P.TEST_AGENT}
 _EDIT = {P.READ_PROMPT, P.EDIT_AGENT, P.RELEASE_AGENT, P.REPLAY_RUNS, P.EDIT_TOOL, P.VIEW_SECRETS}
 _DECIDE = {P.APPROVE_TOOLS, P.DISABLE, P.DECIDE_ASSIGNED, P.DECIDE_CALLS, P.RECOVER_RUNS}
-_MANAGE = {P.MANAGE_MODELS, P.MANAGE_SECRETS, P.MANAGE_MEMBERS, P.MANAGE_DATA}
+_MANAGE = {P.MANAGE_MODELS, P.MANAGE_SECRETS, P.MANAGE_MEMBERS, P.MANAGE_DATA, P.MANAGE_BUDGETS}
 
 BY_ROLE: dict[str, set[Permission]] = {
     Role.USER: set(),
