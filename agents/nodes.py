@@ -10,6 +10,8 @@ from reins.core.specs import Reference, Spec
 
 NodeName = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}\Z")]
 Turns = Annotated[int, Meta(ge=1, le=200)]
+Repeats = Annotated[int, Meta(ge=2, le=200)]
+CacheSeconds = Annotated[int, Meta(ge=0, le=86_400)]
 References = Annotated[list[Reference], Meta(max_length=128)]
 
 
@@ -33,6 +35,8 @@ class LlmNode(Node, tag="llm", kw_only=True):
     fallbacks: References = []
     tools: References = []
     max_turns: Turns | None = None
+    max_repeats: Repeats | None = None
+    cache_s: CacheSeconds | None = None
     output: dict[str, Any] | None = None
     timeout_s: Annotated[float, Meta(gt=0, le=600)] | None = None
 

@@ -1,87 +1,108 @@
-"""Reserving for a model call, making it, and settling it."""
+"""From a node's prompt to a committed intent: the route, the budget, the classification and the limits."""
 
-import time
+from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache
+from typing import Any
+from uuid import UUID
 
 from agents.manifest import PinnedModel
-from reins.core.http import Abort
+from reins.core.specs import content_hash
 from runs.engine import events as e
 from runs.engine import spend
-from runs.engine.plan import Plan, milliseconds_since, retry_time
+from runs.engine.answer_cache import CachedAnswer
+from runs.engine.model_attempt import Attempt, rounded
+from runs.engine.model_attempt import unanswered as unanswered
+from runs.engine.plan import Fault
+from runs.engine.route import Route
 from runs.engine.secrecy import concealed
-from runs.engine.state import Step
-from runs.engine.store import Claim
-from runs.live.hints import Deltas
-from tenants.support import egress
-from tools.llm import gateway, pricing
-from tools.llm.credentials import key_for
-from tools.llm.messages import ModelError, Prompt, Usage
-
-PRECISION = Decimal("1e-12")
+from tools.llm import pricing
+from tools.llm.messages import ModelError, Prompt
+from tools.llm.screening import Screen
 
 
-def _cost(model: PinnedModel, usage: Usage) -> Decimal:
-    return pricing.cost(model.price, usage).quantize(PRECISION).normalize() if model.price else Decimal(0)
+@dataclass
+class Request:
+    prompt: Prompt
+    said: str | None = None
+    spared_tokens: dict[str, int] = field(default_factory=dict)
+    summarizes: UUID | None = None
 
 
-def start(plan: Plan, step: Step, model: PinnedModel, prompt: Prompt, *, said: str | None) -> None:
-    prompt = concealed(plan, prompt)
-    bound = pricing.bound(model.spec, prompt)
-    usd = pricing.reservation(model.price, bound).quantize(PRECISION).normalize() if model.price else Decimal(0)
-    tokens = bound.input_tokens + bound.output_tokens
-    if not spend.admit(plan, step, usd, tokens):
-        return
-    intent = e.ModelRequested(
-        call=plan.next_number,
+def start(route: Route, request: Request) -> str | None:
+    """Start the call or wait. A budget's policy may instead give the text to answer with."""
+    plan, step = route.plan, route.step
+    whole = concealed(plan, request.prompt)
+    while chosen := route.choose():
+        ask = spend.adapt(plan, step, spend.Ask(chosen, whole))
+        if not isinstance(ask, spend.Ask):
+            return ask
+        model = ask.model if ask.model.version_id == chosen.version_id or route.is_usable(ask.model) else chosen
+        screen = Screen(model.spec, step.chat.screened)
+        own = {message for message, author in step.chat.authors.items() if author == model.reference}
+        try:
+            prompt = screen.prompt(ask.prompt, own)
+        except ModelError as error:
+            reason = f"{model.reference}: {error}"
+            if route.fall_back("classification", reason):
+                continue
+            raise Fault("policy", "invalid", reason) from None
+        intent = _intent(route, request, model, prompt, sorted(screen.kinds))
+        if not spend.admit(plan, step, intent.reserved_usd, intent.reserved_tokens):
+            break
+        intent.call = plan.next_number  # admitting may have added an event
+        obstacle = route.traffic(model).enter(route.holder, step.chat.call, intent.reserved_tokens)
+        if obstacle is None:
+            _begin(route, request, model, prompt, intent)
+            break
+        if route.wait(model, *obstacle):
+            break
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _template_hash(prompt: str, message: str | None) -> str:
+    return content_hash([prompt, message])[:16]
+
+
+def _intent(route: Route, request: Request, model: PinnedModel, prompt: Prompt, masked: list[str]) -> e.ModelRequested:
+    step, node, spec = route.step, route.node, model.spec
+    bound = pricing.bound(spec, prompt)
+    parameters: dict[str, Any] = {
+        "max_output_tokens": spec.max_output_tokens,
+        "temperature": spec.temperature,
+        "thinking": spec.thinking,
+        "timeout_s": node.timeout_s or spec.timeout_s,
+    }
+    return e.ModelRequested(
+        call=route.plan.next_number,
         step=step.key,
         node=step.node,
         model=model.reference,
         attempt=step.chat.attempts + 1,
-        reserved_usd=usd,
-        reserved_tokens=tokens,
-        said=said,
-    )
-    plan.start(intent, partial(_perform, plan.run, model, prompt, intent), subject=model.version_id)
-
-
-def unanswered(intent: e.ModelRequested, error: str) -> e.ModelFailed:
-    """Settled at its reservation, since the provider may bill it."""
-    return e.ModelFailed(
-        call=intent.call,
-        error=f"{intent.model}: {error}",
-        kind="transient",
-        usage=Usage(intent.reserved_tokens, estimated=True),
-        cost_usd=intent.reserved_usd,
-        retry_at=retry_time(intent.attempt),
+        reserved_usd=rounded(pricing.reservation(model.price, bound)) if model.price else Decimal(0),
+        reserved_tokens=bound.input_tokens + bound.output_tokens,
+        said=request.said,
+        route=[] if route.references == [model.reference] else route.references,
+        parameters={name: value for name, value in parameters.items() if value is not None},
+        template="" if request.summarizes else _template_hash(node.prompt, node.message),
+        masked=masked,
+        price_version=pricing.price_version(spec, model.reference),
+        summarizes=request.summarizes,
     )
 
 
-def _perform(run: Claim, model: PinnedModel, prompt: Prompt, intent: e.ModelRequested, abort: Abort) -> e.Event:
-    began = time.monotonic()
-    # Structured output is for the flow, not for the person watching.
-    deltas = Deltas(run.tenant_id, run.id, intent.call) if prompt.output_schema is None else None
-    try:
-        key = key_for(run.tenant_id, model.spec, run.environment, since=run.created_at, epoch=run.epoch)
-        allow = egress.allowed(run.tenant_id, run.epoch)
-        reply = gateway.complete(model.spec, prompt, api_key=key, on_text=deltas, abort=abort, allow=allow)
-    except ModelError as error:
-        failed = unanswered(intent, str(error))
-        if error.usage or not error.billable:
-            failed.usage = error.usage or Usage()
-            failed.cost_usd = _cost(model, failed.usage)
-        failed.retry_at = retry_time(intent.attempt, error.retry_after) if error.transient else None
-        failed.kind = "transient" if error.transient else "configuration"
-        failed.duration_ms = milliseconds_since(began)
-        return failed
-    if deltas:
-        deltas.finish()
-    return e.ModelCalled(
-        call=intent.call,
-        served_by=reply.model[:200],
-        finish=reply.finish,
-        usage=reply.usage,
-        cost_usd=_cost(model, reply.usage),
-        duration_ms=milliseconds_since(began),
-        message=reply.message,
+def _begin(route: Route, request: Request, model: PinnedModel, prompt: Prompt, intent: e.ModelRequested) -> None:
+    plan, node, chat = route.plan, route.node, route.step.chat
+    run, agent, cache = plan.run, plan.manifest.spec, None
+    if (seconds := agent.cache_seconds(node)) and model.spec.temperature == 0:
+        end_user = plan.state.started.end_user
+        cache = CachedAnswer(
+            run.tenant_id, run.requester_id, end_user, run.environment, model.version_id, prompt, seconds
+        )
+    turns_left = (node.max_turns or agent.max_turns) - chat.turns - 1
+    attempt = Attempt(
+        run, model, prompt, intent, route.traffic(model), route.holder, request.spared_tokens, cache, turns_left
     )
+    plan.start(intent, attempt, subject=model.version_id)
+    attempt.exhausted_calls = chat.exhausted_calls(node.max_repeats or agent.max_repeats)  # the intent has counted

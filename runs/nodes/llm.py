@@ -10,7 +10,9 @@ from reins.core.schemas import Schema
 from reins.core.templating import render
 from runs.engine import events as e
 from runs.engine import model_calls, tool_calls
+from runs.engine.chat import calls_of
 from runs.engine.plan import Fault, Plan
+from runs.engine.route import Route
 from runs.engine.state import Step
 from runs.engine.values import as_text
 from runs.nodes.place import Place, Result
@@ -18,31 +20,44 @@ from tools.llm.messages import Prompt, ToolCall, User
 from tools.registry.gateway import PinnedTool
 
 MOST_CALLS_PER_TURN = 32
+REGENERATIONS = 1  # before a fallback is tried. The last model may use all the turns.
 
 
 def advance(place: Place, node: LlmNode) -> Result | None:
     plan, step = place.plan, place.step
     chat = step.chat
+    if chat.call in plan.state.open_calls:
+        return None
     if chat.failure:
-        raise Fault("model", chat.failure.kind, chat.failure.error)
+        _route(place, node).after_failure(chat.failure)
     if not chat.messages:
         context = place.context
-        _ask(place, node, as_text(context["input"]) if node.message is None else render(node.message, context))
-    elif chat.reply is None:
-        if chat.call not in plan.state.open_calls and plan.is_due(chat.retry_at):
-            _ask(place, node)
-    elif chat.reply.message.calls:
+        return _ask(place, node, as_text(context["input"]) if node.message is None else render(node.message, context))
+    if chat.reply is None:
+        return _ask(place, node) if plan.is_due(chat.retry_at) else None
+    if chat.reply.message.calls:
+        _require_progress(place, node, chat.reply)
         _require_turn(place, node, "The model was still calling tools.")
         _use_tools(plan, step, chat.reply, node)
-        if all(use.outcome for use in step.uses):
-            _ask(place, node)
-    else:
-        try:
-            return Result(_output(chat.reply, plan.manifest.node_outputs.get(place.name)))
-        except Invalid as error:
-            _require_turn(place, node, "Its answer still did not fit the output schema.")
-            _ask(place, node, f"That does not fit the schema ({error}). Answer with the JSON only.")
-    return None
+        return _ask(place, node) if all(use.outcome for use in step.uses) else None
+    try:
+        return Result(_output(chat.reply, plan.manifest.node_outputs.get(place.name)))
+    except Invalid as error:
+        _require_turn(place, node, "Its answer still did not fit the output schema.")
+        if chat.corrections >= REGENERATIONS:
+            _route(place, node).fall_back("schema", "Its answer missed the output schema again.")
+        return _ask(place, node, f"That does not fit the schema ({error}). Answer with the JSON only.")
+
+
+def _route(place: Place, node: LlmNode) -> Route:
+    return Route(place.plan, place.step, node)
+
+
+def _require_progress(place: Place, node: LlmNode, reply: e.ModelCalled) -> None:
+    most = node.max_repeats or place.plan.manifest.spec.max_repeats
+    if calls_of(reply.message) == place.step.chat.exhausted_calls(most):
+        error = f"A loop was stopped: the model asked again for a call that gave the same result {most} times in a row."
+        raise Fault("agent", "invalid", f"{error} Mend the prompt, or raise `max_repeats` if it is meant to poll.")
 
 
 def _require_turn(place: Place, node: LlmNode, why: str) -> None:
@@ -52,14 +67,32 @@ def _require_turn(place: Place, node: LlmNode, why: str) -> None:
         raise Fault("agent", "invalid", error)
 
 
-def _ask(place: Place, node: LlmNode, said: str | None = None) -> None:
+def _ask(place: Place, node: LlmNode, said: str | None = None) -> Result | None:
+    """There is a result only if a budget's policy answers in the model's place."""
+    answer = model_calls.start(_route(place, node), _request_for(place, node, said))
+    if answer is None:
+        return None
+    try:
+        return Result(_parsed(answer, place.plan.manifest.node_outputs.get(place.name)))
+    except Invalid:
+        raise Fault("budget", "invalid", "The reply given in the model's place misses the output schema.") from None
+
+
+def _request_for(place: Place, node: LlmNode, said: str | None) -> model_calls.Request:
     plan, step, manifest = place.plan, place.step, place.plan.manifest
-    messages = [*plan.history.window(step.node, manifest.spec.history_tokens), *step.chat.messages, *step.results()]
+    history, tokens, earlier = plan.history, manifest.spec.history_tokens, None
+    if manifest.spec.summarize_history and history.exchanges:
+        earlier = history.summary(plan.state)
+        first = not (step.chat.messages or step.chat.summary_tried)
+        if first and (due := history.to_summarize(step.node, tokens, earlier)):
+            return model_calls.Request(due[1], summarizes=due[0])
+    window = history.window(step.node, tokens, earlier)
+    messages = [*window.messages, *step.chat.messages, *step.results()]
     if said is not None:
         messages.append(User(said))
     offers = [manifest.tools[reference].offer for reference in node.tools]
     prompt = Prompt(render(node.prompt, place.context), messages, offers, node.output)
-    model_calls.start(plan, step, manifest.models[node.model or manifest.spec.model], prompt, said=said)
+    return model_calls.Request(prompt, said, {"history": window.left_out_tokens, "summary": window.summarized_tokens})
 
 
 def _use_tools(plan: Plan, step: Step, reply: e.ModelCalled, node: LlmNode) -> None:
@@ -110,6 +143,10 @@ def _output(reply: e.ModelCalled, schema: Schema | None) -> dict[str, Any]:
         raise Fault(
             "model", "invalid", "The model reached its output limit before it answered. Raise `max_output_tokens`."
         )
+    return _parsed(text, schema)
+
+
+def _parsed(text: str, schema: Schema | None) -> dict[str, Any]:
     if schema is None:
         return {"message": text}
     output: dict[str, Any] = load_json(text.strip().removeprefix("```json").strip("`"))

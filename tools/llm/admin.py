@@ -41,10 +41,14 @@ class SharedModelAdmin(ConfigurationAdmin):
     list_display = ("__str__", "model", "base_url", "input_price", "output_price", "offered_to")
     ordering = search_fields = ("name",)
     fieldsets = (
-        (None, {"fields": ("name", "base_url", "model", "key", "key_set_at")}),
+        (None, {"fields": ("name", "provider", "purpose", "base_url", "model", "key", "key_set_at")}),
         (_("Tenants"), {"fields": ("for_all", "chosen")}),
         (_("USD per million tokens"), {"fields": ("input_price", "output_price", "cached_input_price")}),
-        (_("Calls"), {"fields": ("max_output_tokens", "timeout_s", "stream")}),
+        (_("Calls"), {"fields": ("max_output_tokens", "timeout_s", "stream", "classification")}),
+        (
+            _("Limits, for all tenants together"),
+            {"fields": ("concurrency", "requests_per_minute", "tokens_per_minute")},
+        ),
     )
 
     @admin.display(description=_("offered to"))

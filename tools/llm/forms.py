@@ -13,10 +13,16 @@ from tenants.support import egress
 from tools.llm.pricing import price_of
 from tools.llm.spec import ModelSpec
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "ollama": {"name": "ollama", "base_url": "http://127.0.0.1:11434/v1", "input_price": 0, "output_price": 0},
-    "openai": {"name": "openai", "base_url": "https://api.openai.com/v1"},
-    "other": {},
+_SETTINGS = ("provider", "purpose", "classification", "timeout_s")
+_LIMITS = ("concurrency", "requests_per_minute", "tokens_per_minute")
+_DEFAULT = ModelSpec()
+PROTOCOLS = {"openai": _("OpenAI-compatible"), "anthropic": "Anthropic", "azure": "Azure OpenAI"}
+PURPOSES = {"chat": _("Chat"), "embedding": _("Embedding"), "rerank": _("Reranking")}
+CLASSIFICATIONS = {
+    "public": _("Public"),
+    "internal": _("Internal"),
+    "confidential": _("Confidential: also phones and emails"),
+    "restricted": _("Restricted: also cards, IDs and keys"),
 }
 
 
@@ -43,14 +49,23 @@ class ConnectForm(VersionForm):
     input_price = forms.DecimalField(label=_("Input price"), required=False, min_value=0, max_value=100_000)
     output_price = forms.DecimalField(label=_("Output price"), required=False, min_value=0, max_value=100_000)
     max_output_tokens = forms.IntegerField(
-        label=_("Longest answer, in tokens"), initial=ModelSpec().max_output_tokens, min_value=1
+        label=_("Longest answer, in tokens"), initial=_DEFAULT.max_output_tokens, min_value=1
     )
+    provider = forms.ChoiceField(label=_("Protocol"), choices=PROTOCOLS, required=False)
+    purpose = forms.ChoiceField(label=_("Purpose"), choices=PURPOSES, required=False)
+    classification = forms.ChoiceField(
+        label=_("Data that it may receive"), choices=CLASSIFICATIONS, initial=_DEFAULT.classification, required=False
+    )
+    timeout_s = forms.FloatField(label=_("Longest silence, in seconds"), initial=_DEFAULT.timeout_s, required=False)
+    concurrency = forms.IntegerField(label=_("Calls at once"), required=False, min_value=1)
+    requests_per_minute = forms.IntegerField(label=_("Requests a minute"), required=False, min_value=1)
+    tokens_per_minute = forms.IntegerField(label=_("Tokens a minute"), required=False, min_value=1)
 
     def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.actor = actor
         prices = {f"{name}_price": amount for name, amount in self.current.get("price", {}).items()}
-        self.initial = {**self.initial, **self.current, **prices}
+        self.initial = {**self.initial, **self.current, **prices, **self.current.get("limits", {})}
         if "secret" in self.current:
             self.fields["api_key"].help_text = _("Leave it empty to keep the key. Another host needs its own.")
 
@@ -73,13 +88,22 @@ class ConnectForm(VersionForm):
         missing = [name for name in ("input_price", "output_price") if given.get(name, 0) is None]
         if len(missing) == 1:
             self.add_error(missing[0], _("Give both prices, or neither."))
-        elif missing and not self.errors and not price_of(ModelSpec(base_url=given["base_url"], model=given["model"])):
+        elif missing and not self.errors and not self._is_listed():
             self.add_error(missing[0], _("No list price is known for this model. Enter its prices, or 0 if local."))
+
+    def _is_listed(self) -> bool:
+        given = self.cleaned_data
+        spec = ModelSpec(base_url=given["base_url"], model=given["model"], purpose=given["purpose"] or "chat")
+        return price_of(spec) is not None
 
     def document(self) -> dict[str, Any]:
         given = self.cleaned_data
         document = {} if self.current.get("provider") == "scripted" else dict(self.current)
         document |= {name: given[name] for name in ("name", "base_url", "model", "max_output_tokens")}
+        document |= {name: given[name] for name in _SETTINGS if given[name] not in ("", None)}
+        limits = document.pop("limits", {}) | {name: given[name] for name in _LIMITS}
+        if limits := {name: most for name, most in limits.items() if most is not None}:
+            document["limits"] = limits
         price = document.pop("price", {})
         if given["input_price"] is not None:
             document["price"] = price | {"input": str(given["input_price"]), "output": str(given["output_price"])}

@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MinValueValidator
@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from reins.core.classification import Classification
 from reins.core.db.fields import new_id
 from reins.core.specs import content_hash
 from tenants.models import Tenant
@@ -49,16 +50,28 @@ def _price(label: "StrOrPromise", **options: Any) -> "models.DecimalField[Any, A
     return models.DecimalField(label, max_digits=9, decimal_places=4, validators=[MinValueValidator(0)], **options)
 
 
+def _choice(label: "StrOrPromise", values: tuple[str, ...], default: str) -> "models.CharField[str, str]":
+    return models.CharField(
+        label, max_length=16, choices=[(each, each) for each in values], default=default, blank=True
+    )
+
+
 class SharedModel(models.Model):
     """An operator's definition, which belongs to no tenant. Each tenant that is offered it gets versions of its own."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     name = models.SlugField(_("name"), unique=True, help_text=_("Tenants see it as platform-NAME."))
-    base_url = models.CharField(_("base URL"), max_length=500, help_text=_("Of an OpenAI-compatible server."))
+    provider = _choice(_("protocol"), ("openai", "anthropic", "azure"), "openai")
+    purpose = _choice(_("purpose"), ("chat", "embedding", "rerank"), "chat")
+    classification = _choice(_("data that it may receive"), get_args(Classification), "confidential")
+    concurrency = models.PositiveIntegerField(_("calls at once"), null=True, blank=True)
+    requests_per_minute = models.PositiveIntegerField(_("requests a minute"), null=True, blank=True)
+    tokens_per_minute = models.PositiveIntegerField(_("tokens a minute"), null=True, blank=True)
+    base_url = models.CharField(_("base URL"), max_length=500)
     model = models.CharField(_("model"), max_length=200, help_text=_("The provider's name for it."))
     stream = models.BooleanField(_("stream"), default=True)
     max_output_tokens = models.PositiveIntegerField(_("most output tokens"), default=1024)
-    timeout_s = models.PositiveIntegerField(_("longest silence, in seconds"), default=60)
+    timeout_s = models.PositiveIntegerField(_("longest silence, in seconds"), default=25)
     input_price = _price(_("input"))
     output_price = _price(_("output"))
     cached_input_price = _price(_("cached input"), null=True, blank=True)

@@ -34,6 +34,10 @@ def _spec(model: SharedModel) -> ModelSpec:
     document = {
         name: getattr(model, name) for name in ("base_url", "model", "stream", "max_output_tokens", "timeout_s")
     }
+    document |= {name: value for name in ("provider", "purpose", "classification") if (value := getattr(model, name))}
+    limits = {name: getattr(model, name) for name in ("concurrency", "requests_per_minute", "tokens_per_minute")}
+    if any(most is not None for most in limits.values()):
+        document["limits"] = limits
     price = {"input": model.input_price, "output": model.output_price, "cached_input": model.cached_input_price}
     spec = parse({**document, "price": price, "shared": model.name}, ModelSpec)
     if problems := gateway.check(spec):

@@ -13,6 +13,7 @@ pages = [
     path("models/<uuid:pk>", views.ModelPage.as_view(), name="model"),
     path("models/<uuid:pk>/edit", views.Connect.as_view(), name="model-edit"),
     path("models/<uuid:pk>/yaml", views.ModelYaml.as_view(), name="model-yaml"),
+    path("model-versions/<uuid:pk>/test", views.ConnectionTest.as_view(), name="model-test"),
 ]
 api = routes(models=Models)
 

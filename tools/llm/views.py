@@ -1,23 +1,29 @@
 from typing import Any
 
+from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.utils.translation import gettext as _
 
 from reins.core.errors import Invalid
+from reins.core.ui.formats import money
 from tenants.models import Environment
-from tenants.pages import ListPage
+from tenants.pages import ActionPage, ListPage
 from tenants.resources.actions import Saved
 from tenants.resources.tables import newest
 from tenants.resources.views import EditorPage, ResourcePage, YamlPage
 from tenants.roles import Permission
 from tenants.secrets.actions import set_secret
-from tools.llm.forms import PRESETS, ConnectForm
+from tools.llm.connection import Verdict, try_connection
+from tools.llm.dependents import dependents
+from tools.llm.forms import CLASSIFICATIONS, PROTOCOLS, PURPOSES, ConnectForm
 from tools.llm.models import LanguageModel, ModelVersion
+from tools.llm.presets import PRESETS
 from tools.llm.pricing import price_of
 from tools.llm.tables import ModelTable
+from tools.llm.traffic import Traffic
 
 
 class ModelList(ListPage):
@@ -36,7 +42,30 @@ class ModelPage(ResourcePage):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(**kwargs)
-        return {**context, "price": price_of(context["spec"])}
+        spec = context["spec"]
+        return context | {
+            "price": price_of(spec),
+            "protocol": PROTOCOLS.get(spec.provider),
+            "purpose": PURPOSES[spec.purpose],
+            "classification": CLASSIFICATIONS[spec.classification],
+            "breaker": Traffic(self.actor.tenant.pk, self.object.name, spec).breaker.state(),
+            "dependents": dependents(self.object, self.actor),
+        }
+
+
+class ConnectionTest(ActionPage):
+    queryset = ModelVersion.objects.select_related("resource")
+
+    def post(self, request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        try_connection(self.object, Environment.DEV, self._tell, actor=self.actor)
+        return self.back(self.object.resource)
+
+    def _tell(self, verdict: Verdict) -> None:
+        if verdict.ok:
+            facts = {"model": verdict.served_by, "ms": verdict.duration_ms, "cost": money(verdict.cost_usd)}
+            messages.success(self.request, _("%(model)s answered in %(ms)d ms, for %(cost)s.") % facts)
+        else:
+            messages.error(self.request, verdict.error)
 
 
 class Connect(EditorPage):
@@ -51,7 +80,10 @@ class Connect(EditorPage):
         return chosen if chosen in PRESETS else "ollama"
 
     def get_initial(self) -> dict[str, Any]:
-        return {} if self.object else dict(PRESETS[self.preset])
+        return {} if self.object else dict(PRESETS[self.preset].initial)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(presets=PRESETS, chosen=PRESETS[self.preset], **kwargs)
 
     def get_form_kwargs(self) -> dict[str, Any]:
         return {**super().get_form_kwargs(), "actor": self.actor}
