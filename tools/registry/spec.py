@@ -69,7 +69,7 @@ class StatusQuery(Spec):
 
 
 class RemoteVersion(Spec):
-    """The version that an HTTP service must report. With no `url`, it is a header of the calls' own answers."""
+    """The version that an HTTP service must report. With no `url`, a HEAD of the tool's own finds the `header`."""
 
     expected: Annotated[str, Meta(min_length=1, max_length=200)]
     url: Url | None = None

@@ -1,15 +1,19 @@
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated, Any, Self
+from urllib.parse import quote, urlencode
 from uuid import UUID
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from msgspec import Meta
 
 from reins.core.errors import Problem
-from reins.core.http import Abort, check_url
+from reins.core.http import Abort, HttpError, TimedOut, check_url
 from reins.core.masking import find
 from reins.core.specs import Spec
 
@@ -21,6 +25,10 @@ PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 HeaderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,100}\Z")]
 HeaderValue = Annotated[str, Meta(pattern=r"^[ -~]{0,2000}\Z")]
 Url = Annotated[str, Meta(min_length=1, max_length=2000)]
+
+
+def with_query(url: str, query: dict[str, str]) -> str:
+    return f"{url}{'&' if '?' in url else '?'}{urlencode(query, quote_via=quote)}" if query else url
 
 
 def url_problems(field: str, url: str) -> Iterator[Problem]:
@@ -48,6 +56,44 @@ class Caller:
     hash: str  # of the tool version and the arguments
     approval_id: UUID | None
     key: str  # the same for every attempt at this call
+
+    @classmethod
+    def outside_runs(cls, tenant_id: UUID, epoch: int, environment: str, member_id: UUID | None = None) -> Self:
+        """For looking at a service without calling a tool."""
+        none = UUID(int=0)
+        return cls(tenant_id, epoch, environment, timezone.now(), member_id or none, "", "", none, none, "", None, "")
+
+
+class Line:
+    """What all the requests behind one call share: a deadline, an abort, and the values to keep out of its result."""
+
+    def __init__(self, caller: Caller, timeout: float, abort: Abort, allow: tuple[str, ...]) -> None:
+        self.caller, self.abort, self.allow = caller, abort, allow
+        self.secrets: list[str] = []
+        self._deadline = monotonic() + timeout
+
+    def left(self) -> float:
+        if (seconds := self._deadline - monotonic()) <= 0:
+            raise TimedOut("The time limit passed before the call could be sent. Raise the timeout.", sent=False)
+        return seconds
+
+
+class Refused(HttpError):
+    """A service turned a request down without acting on it."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message, sent=False, transient=status >= 500 or status in (408, 429))
+        self.status = status
+
+
+@contextmanager
+def before_sending() -> Iterator[None]:
+    """Around requests that only prepare a call: however they fail, the call itself has not left."""
+    try:
+        yield
+    except HttpError as error:
+        error.sent = False
+        raise
 
 
 @dataclass(frozen=True)
