@@ -13,6 +13,8 @@ from pathlib import Path
 
 CORE = "@tabler/core@1.7.4"
 ICONS = "@tabler/icons@3.57.0"
+CHARTS = "uplot@1.6.32"
+CHART_FILES = ["dist/uPlot.iife.min.js", "dist/uPlot.min.css", "LICENSE"]
 VENDOR = Path(__file__).resolve().parents[1] / "reins/site/static/vendor"
 
 
@@ -50,6 +52,9 @@ def main(more_icons: list[str]) -> None:
     # The package names the MIT licence and its holders in a banner, but has no licence file.
     holders = "\n".join(re.findall(r"Copyright .*", css[:500]))
     write("tabler/LICENSE", re.sub(r"Copyright \(c\).*", holders, licence, count=1))
+
+    for path, text in zip(CHART_FILES, fetch(CHARTS, CHART_FILES), strict=True):
+        write(f"uplot/{Path(path).name}", text)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-pages: list[URLPattern | URLResolver] = []
-api: list[URLPattern | URLResolver] = []
+from runs.calls.api import StoppedRuns
+from runs.calls.views import ContinueRuns
+
+pages = [path("costs/budgets/<uuid:pk>/continue", ContinueRuns.as_view(), name="budget-continue")]
+api = [path("budgets/<uuid:pk>/continue", StoppedRuns.as_view({"post": "go_on"}))]

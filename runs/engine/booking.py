@@ -83,7 +83,7 @@ def _lines(plan: Plan, terms: Terms) -> Iterator[tuple[Entry, int | None]]:
             yield entry, None
     for seq, call in decisions(plan):
         tool, node = plan.state.uses[call].tool, _node_of(plan, call)
-        entry = Entry(id=uuid5(plan.run.id, f"decision {seq}"), kind="approval", subject=tool, node=node)
+        entry = Entry(once=uuid5(plan.run.id, f"decision {seq}"), kind="approval", subject=tool, node=node)
         entry.cost_usd, entry.price_version = terms.price("approval")
         yield entry, None
 

@@ -52,6 +52,7 @@ class Entry(Struct, kw_only=True):
     saved_usd: dict[str, Decimal] | None = None
     price_version: str = ""
     estimated: bool = False
+    once: UUID | None = None
 
 
 def charge(
@@ -78,7 +79,7 @@ def charge(
     if kind == Kind.STORAGE and (price := Price.objects.filter(kind=kind).first()):
         cost_usd, price_version = price.usd * stored_bytes / GIGABYTE, str(price)
     entry = Entry(
-        id=once or new_id(),
+        once=once,
         kind=Kind(kind).value,
         subject=storable(subject)[:200],
         node=node,

@@ -124,6 +124,9 @@ class Booked(models.Model):
     class Meta:
         abstract = True
 
+    def __str__(self) -> str:
+        return f"{self._meta.verbose_name} {self.pk}"
+
 
 class Attributed(Booked):
     day = models.DateField()  # in UTC. A call belongs to the day on which it started.
@@ -159,12 +162,16 @@ class Line(Attributed):
     saved_usd = models.JSONField(null=True)  # by kind of saving
     price_version = models.TextField(blank=True)
     estimated = models.BooleanField()
+    once = models.UUIDField(null=True)  # for what may be reported twice
 
     mutable = ()
 
     class Meta:
         verbose_name = _("ledger line")
         indexes = [models.Index(fields=["tenant", "day", "id"], name="line_by_day")]
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "once"], name="line_once", condition=models.Q(once__isnull=False))
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} {self.subject}"

@@ -21,14 +21,31 @@ MAX_DOCUMENTS = 5000
 MAX_DOCUMENT_BYTES = 1_000_000
 
 
+Result = Literal["created", "updated", "unchanged"]
+
+
 @dataclass(frozen=True)
 class Saved:
     version: Version
-    result: Literal["created", "updated", "unchanged"]
+    result: Result
+
+    @property
+    def resource(self) -> Any:
+        return self.version.resource
+
+
+@dataclass(frozen=True)
+class Configured:
+    """Of a kind that is changed in place and keeps a history. The resource has a `kind` and a `name`."""
+
+    resource: Any
+    result: Result
+    version: Any = None
 
 
 class Save(Protocol):
-    def __call__(self, document: dict[str, Any], *, based_on: int | None = None, actor: Actor) -> Saved: ...
+    def __call__(self, document: dict[str, Any], *, based_on: int | None = None, actor: Actor) -> Any:
+        """Answers `Saved` or `Configured`."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +153,7 @@ def _label(index: int, document: object) -> str:
 
 
 @action
-def apply(documents: Sequence[Any], *, dry_run: bool = False, actor: Actor) -> list[Saved]:
+def apply(documents: Sequence[Any], *, dry_run: bool = False, actor: Actor) -> list[Saved | Configured]:
     """All or none, with the problems of every document. A dry run is the real thing, rolled back."""
     if not 0 < len(documents) <= MAX_DOCUMENTS:
         raise Invalid.at("", _("Send between 1 and %(most)d YAML documents.") % {"most": MAX_DOCUMENTS})

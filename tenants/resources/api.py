@@ -15,12 +15,12 @@ from tenants.resources.actions import KINDS, Saved, apply
 
 
 class SavedSerializer(serializers.Serializer[Saved]):
-    kind = serializers.CharField(source="version.resource.kind")
-    name = serializers.CharField(source="version.resource.name")
-    id = serializers.UUIDField(source="version.resource.pk")
-    version_id = serializers.UUIDField(source="version.pk")
-    version = serializers.IntegerField(source="version.number")
-    hash = serializers.CharField(source="version.hash")
+    kind = serializers.CharField(source="resource.kind")
+    name = serializers.CharField(source="resource.name")
+    id = serializers.UUIDField(source="resource.pk")
+    version_id = serializers.UUIDField(source="version.pk", allow_null=True)
+    version = serializers.IntegerField(source="version.number", allow_null=True)
+    hash = serializers.CharField(source="version.hash", allow_null=True)
     result = serializers.ChoiceField(["created", "updated", "unchanged"])
 
 
@@ -71,7 +71,8 @@ class ResourceApi(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Any]):
     filterset_fields = ["name"]
 
     def _save(self, document: dict[str, Any]) -> Saved:
-        return KINDS[self.get_queryset().model.kind].save(document, actor=self.actor)
+        saved: Saved = KINDS[self.get_queryset().model.kind].save(document, actor=self.actor)
+        return saved
 
     @extend_schema(request=OpenApiTypes.OBJECT, responses={201: SavedSerializer})
     def create(self, request: Request) -> Response:

@@ -1,6 +1,6 @@
 """What the pages of models, tools and agents share, and the page that applies a file."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from django.contrib import messages
 from django.http import Http404, HttpResponse
@@ -83,7 +83,7 @@ class EditorPage(FormPage):
         if self.object and document.get("name") != self.object.name:
             raise Invalid.at("name", _("A version cannot rename %(name)s.") % {"name": self.object.name})
         try:
-            return KINDS[kind].save(document, based_on=based_on, actor=self.actor)
+            return cast(Saved, KINDS[kind].save(document, based_on=based_on, actor=self.actor))
         except Conflict:
             if not self.object:
                 raise Invalid.at("name", _("This name is taken.")) from None

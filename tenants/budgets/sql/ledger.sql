@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION reins_lock_ledger(tenant uuid) RETURNS void LANGUAGE 
     SELECT pg_advisory_xact_lock(hashtextextended(tenant::text, 1));
 $$;
 
--- Appends a line, unless its id is there already, and releases what was held for it. The caller has the ledger's lock.
+-- Appends a line, unless its `once` is there already, and releases what was held for it. The caller has the ledger's lock.
 CREATE OR REPLACE FUNCTION reins_book(l budgets_line, held_usd numeric, held_tokens bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE used bigint := l.input_tokens + l.output_tokens;
