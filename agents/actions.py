@@ -2,12 +2,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agents import validation
+from agents import validation, write_grants
 from agents.models import Agent, AgentVersion, Deployment
 from agents.pinning import pin_references
 from reins.core.errors import Conflict, Invalid, NotReady
 from tenants.acting import action
-from tenants.actors import Actor
+from tenants.actors import EVERYTHING, Actor
 from tenants.audit.log import record
 from tenants.models import Environment
 from tenants.resources.actions import Saved, read, require_editor, save_version
@@ -44,6 +44,9 @@ def deploy(version: AgentVersion, environment: str, *, actor: Actor) -> Deployme
 
 def activate(version: AgentVersion, environment: str, actor: Actor) -> Deployment:
     """Point an environment at a version. The caller has established the right to."""
+    # Only the platform's own actor holds this very set. It does not undo what a person has refused.
+    if actor.permissions is EVERYTHING and Environment(environment).needs_release:
+        write_grants.grant(write_grants.never_refused(write_grants.lacking(version)), None, actor)
     if problems := list(validation.obstacles(version, environment, actor.member)):
         raise NotReady(*problems)
     agent = Agent.objects.select_for_update(no_key=True).get(pk=version.resource_id)

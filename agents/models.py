@@ -3,15 +3,17 @@ from typing import Self
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
 from agents.spec import AgentSpec
 from tenants.actors import Actor
-from tenants.models import Environment, GroupGrant, Project, Shareable, TenantModel, TenantQuerySet, UserGrant
+from tenants.models import Environment, GroupGrant, Member, Project, Shareable, TenantModel, TenantQuerySet, UserGrant
 from tenants.models.grants import AGENT_GRANTS, as_meta
 from tenants.resources.models import Resource, Version
 from tenants.roles import Permission
+from tools.registry.models import Tool, ToolVersion
 
 # Whoever may only use an agent learns its name and description, but nothing of its versions.
 INSPECT = tuple(permission for permission in AGENT_GRANTS if permission != Permission.USE_AGENT)
@@ -25,11 +27,13 @@ class AgentQuerySet(TenantQuerySet["Agent"]):
     def visible_to(self, actor: Actor) -> Self:
         released = Deployment.objects.filter(environment__in=[each for each in Environment if each.needs_release])
         usable = actor.may(Permission.USE_AGENT) & models.Q(pk__in=released.values("agent"))
-        return self.filter(actor.may(*INSPECT) | usable)
+        return self.filter(actor.may(*INSPECT) | usable, console_of=None)
 
 
 class Agent(Shareable, Resource):
     project = models.ForeignKey(Project, models.PROTECT, null=True, blank=True, related_name="agents")
+    # Set on the hidden agent whose runs are a tool's try-it console.
+    console_of = models.ForeignKey(Tool, models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
 
     kind = "Agent"
     grantable = AGENT_GRANTS
@@ -43,7 +47,7 @@ class Agent(Shareable, Resource):
         permissions = as_meta(AGENT_GRANTS)
 
     def get_absolute_url(self) -> str:
-        return reverse("agent", args=[self.pk])
+        return reverse("tool", args=[self.console_of_id]) if self.console_of_id else reverse("agent", args=[self.pk])
 
 
 class AgentUserGrant(UserGrant):
@@ -56,7 +60,7 @@ class AgentGroupGrant(GroupGrant):
 
 class AgentVersionQuerySet(TenantQuerySet["AgentVersion"]):
     def visible_to(self, actor: Actor) -> Self:
-        return self.filter(actor.may(*INSPECT, path="resource__"))
+        return self.filter(actor.may(*INSPECT, path="resource__"), resource__console_of=None)
 
 
 class AgentVersion(Version):
@@ -107,3 +111,63 @@ class Deployment(TenantModel):
 
     def __str__(self) -> str:
         return f"{self.version} in {self.environment}"
+
+
+class WriteGrantQuerySet(TenantQuerySet["WriteGrant"]):
+    def visible_to(self, actor: Actor) -> Self:
+        return self.filter(actor.may(*INSPECT, path="agent__"))
+
+
+class WriteGrant(TenantModel):
+    """An agent's leave to call one version of a write tool in staging and prod."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending", _("Requested")
+        GRANTED = "granted", _("Granted")
+        REJECTED = "rejected", _("Rejected")
+        REVOKED = "revoked", _("Revoked")
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="write_grants")
+    tool_version = models.ForeignKey(ToolVersion, models.PROTECT, related_name="+")
+    status = models.CharField(max_length=8, choices=Status, default=Status.PENDING)
+    requester = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)
+    reason = models.CharField(max_length=500, blank=True)  # of the request, or of its refusal
+    decided_by = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)
+    decided_at = models.DateTimeField(null=True)
+
+    mutable = ("status", "requester", "reason", "decided_by", "decided_at")
+    objects = WriteGrantQuerySet.as_manager()  # type: ignore[misc]
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "agent", "tool_version"], name="write_grant_once")]
+
+    def __str__(self) -> str:
+        return f"{self.tool_version} for {self.agent}"
+
+
+class ToolTrialQuerySet(TenantQuerySet["ToolTrial"]):
+    def visible_to(self, actor: Actor) -> Self:
+        return self.filter(tool_version__in=ToolVersion.objects.visible_to(actor))
+
+
+class ToolTrial(TenantModel):
+    """A period in which a tool's version is watched beside those that it replaced on some agents."""
+
+    tool_version = models.ForeignKey(ToolVersion, models.PROTECT, related_name="trials")
+    replaced = ArrayField(models.TextField())  # references to the tool's other versions
+    agent_versions = ArrayField(models.UUIDField())  # those saved for the trial
+    ends_at = models.DateTimeField()
+    author = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    mutable = ()
+    objects = ToolTrialQuerySet.as_manager()  # type: ignore[misc]
+
+    def __str__(self) -> str:
+        return f"trial of {self.tool_version}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("tool-trial", args=[self.pk])
+
+    @property
+    def has_ended(self) -> bool:
+        return self.ends_at <= timezone.now()

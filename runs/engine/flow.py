@@ -43,7 +43,9 @@ def _ending(plan: Plan) -> e.Ending | None:
     if plan.state.cancelled:
         return e.RunCancelled()
     if plan.standing.refusal:
-        return e.RunFailed(error=plan.standing.refusal, error_class="policy")
+        # A switch can be lifted, and the run continued. A called agent's caller would go on without it.
+        resumable = plan.standing.halted and plan.run.parent_id is None
+        return e.RunFailed(error=plan.standing.refusal, error_class="policy", dead_letter=resumable)
     try:
         return None if plan.state.paused else _walk(plan)
     except Stop as stop:

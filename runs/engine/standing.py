@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from uuid import UUID
 
+from agents import validation
 from agents.models import AgentVersion, permission_to_run
 from reins.core.db.scope import briefly, tenant_scope
 from runs.engine.store import Claim
 from tenants.actors import Actor
 from tenants.models import Member
-from tools.registry.models import ToolVersion
+from tools.registry import switches
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,13 @@ def _standing(tenant_id: UUID, epoch: int, requester_id: UUID, version_id: UUID,
         version = AgentVersion.objects.select_related("resource", "tenant").get(pk=version_id)
         if not version.tenant.is_active:
             return Standing("The tenant has been suspended.", halted=True)
+        off = switches.reasons()
+        if reason := validation.halt(version, off):
+            return Standing(reason, halted=True)
         member = Member.objects.current().select_related("tenant").filter(pk=requester_id).first()
         if member is None:
             return Standing("Whoever started this run has been removed.")
         if not Actor.of(member).can(permission_to_run(environment), version.resource):
             return Standing(f"{member} may not run {version.resource} in {environment}.")
-        tools = ToolVersion.objects.filter(pk__in=version.pinned).select_related("resource")
-        return Standing(barred={tool.pk: reason for tool in tools if (reason := tool.obstacle(environment, member))})
+        tools = validation.barred_tools(version, environment, member, off)
+        return Standing(barred=tools | validation.barred_models(version, off))

@@ -3,15 +3,16 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from reins.core.errors import Conflict, Invalid
-from reins.core.masking import mask
+from reins.core.errors import Conflict, Denied, Invalid, Problem
 from tenants import epochs
 from tenants.acting import action
 from tenants.actors import Actor
 from tenants.audit.log import record
 from tenants.resources.actions import Saved, read, require_editor, save_version
 from tenants.roles import Permission
+from tools.registry.changes import compare
 from tools.registry.models import Tool, ToolVersion
+from tools.registry.switches import advance_with_subscribers
 
 
 @action
@@ -20,7 +21,17 @@ def save_tool(document: dict[str, Any], *, based_on: int | None = None, actor: A
     header, spec = read(document, ToolVersion)
     if problems := list(spec.problems()):
         raise Invalid(*problems)
-    return save_version(Tool, header, spec, based_on=based_on, actor=actor)
+    saved = save_version(Tool, header, spec, based_on=based_on, actor=actor)
+    version: Any = saved.version
+    # Checked once the tool is locked. A refusal takes the new version back with it.
+    if version.resource.origin:
+        raise Invalid.at("name", _("This is a subscription, which only its publisher can change."))
+    if spec.compatible and saved.result != "unchanged" and (before := version.predecessor):
+        lead = _("It cannot stand in for %(version)s.") % {"version": before}
+        broken = [Problem("compatible", f"{lead} {each}") for each in compare(before.spec, spec) if each.breaking]
+        if broken:
+            raise Invalid(*broken[:100])
+    return saved
 
 
 @action
@@ -28,7 +39,7 @@ def decide_version(version: ToolVersion, *, approve: bool, reason: str = "", act
     """Approving again changes nothing. Rejecting an approved version withdraws it."""
     actor.require(Permission.APPROVE_TOOLS, version.resource)
     alone = actor.require_second_person(version.author, version)
-    epochs.advance()
+    advance_with_subscribers(version, actor)
     version.refresh_from_db(from_queryset=ToolVersion.objects.select_for_update(no_key=True))
     before, after = version.status, ToolVersion.Status.APPROVED if approve else ToolVersion.Status.REJECTED
     if before == after:
@@ -42,24 +53,17 @@ def decide_version(version: ToolVersion, *, approve: bool, reason: str = "", act
     return version
 
 
-@action
-def disable_tool(tool: Tool, reason: str, *, actor: Actor) -> None:
-    """No call to any of its versions starts after this, even one that is already approved."""
-    actor.require(Permission.DISABLE, tool)
-    if not reason.strip():
-        raise Invalid.at("reason", _("Say why the tool is being disabled."))
-    _switch(tool, mask(reason)[:500], actor)
+def require_owner(actor: Actor, tool: Tool, message: str) -> None:
+    # No other role, and no service account, holds this permission.
+    if not actor.can(Permission.MANAGE_MEMBERS):
+        raise Denied(message, subject=tool)
 
 
 @action
-def enable_tool(tool: Tool, *, actor: Actor) -> None:
-    actor.require(Permission.DISABLE, tool)
-    _switch(tool, "", actor)
-
-
-def _switch(tool: Tool, reason: str, actor: Actor) -> None:
+def set_dangerous_enabled(tool: Tool, *, enabled: bool, actor: Actor) -> None:
+    """Whether its dangerous versions may be called. Each still needs approval, and each call two operators."""
+    require_owner(actor, tool, _("Only an owner can enable or disable a dangerous tool."))
     epochs.advance()
-    before, tool.disabled_reason = tool.disabled_reason, reason
-    tool.save(update_fields=["disabled_reason"])
-    name = "tool.disabled" if reason else "tool.enabled"
-    record(actor, name, tool, before={"disabled": before}, after={"disabled": reason})
+    before, tool.dangerous_enabled = tool.dangerous_enabled, enabled
+    tool.save(update_fields=["dangerous_enabled"])
+    record(actor, "tool.dangerous_set", tool, before={"enabled": before}, after={"enabled": enabled})

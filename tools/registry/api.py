@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from reins.core.api import Body
 from tenants.api.base import Api
 from tenants.resources.api import DocumentVersionSerializer, ResourceApi, ResourceSerializer
-from tools.registry import actions
+from tools.registry import actions, switches
 from tools.registry.models import Tool, ToolVersion
 
 
@@ -36,14 +36,14 @@ class Tools(ResourceApi):
     def disable(self, request: Request, pk: str) -> Response:
         """No call starts after this returns, even one that is already approved."""
         tool = self.get_object()
-        actions.disable_tool(tool, **self.body(ReasonSerializer), actor=self.actor)
+        switches.switch_off(tool, **self.body(ReasonSerializer), actor=self.actor)
         return self.answer(tool)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def enable(self, request: Request, pk: str) -> Response:
         tool = self.get_object()
-        actions.enable_tool(tool, actor=self.actor)
+        switches.switch_on(tool, actor=self.actor)
         return self.answer(tool)
 
 

@@ -9,7 +9,7 @@ from tenants.pages import ActionPage, ListPage
 from tenants.resources.tables import newest
 from tenants.resources.views import ResourcePage, YamlPage, may_create
 from tenants.roles import Permission
-from tools.registry import actions
+from tools.registry import actions, switches
 from tools.registry.arguments import arguments
 from tools.registry.forms import ReasonForm
 from tools.registry.models import Tool, ToolVersion
@@ -90,7 +90,7 @@ class Disable(ActionPage):
     queryset = Tool.objects.all()
 
     def perform(self) -> str:
-        actions.disable_tool(self.object, reason_in(self), actor=self.actor)
+        switches.switch_off(self.object, reason_in(self), actor=self.actor)
         return _("Disabled %(tool)s. No further call to it starts.") % {"tool": self.object}
 
 
@@ -98,7 +98,7 @@ class Enable(ActionPage):
     queryset = Tool.objects.all()
 
     def perform(self) -> str:
-        actions.enable_tool(self.object, actor=self.actor)
+        switches.switch_on(self.object, actor=self.actor)
         return _("Enabled %(tool)s.") % {"tool": self.object}
 
 
