@@ -96,10 +96,10 @@ class History:
             recent = self._since(summary)
             self._windows[key] = window = _fit(recent, node, tokens)
             if summary:
-                told = [User(f"A summary of our conversation so far:\n{summary.text}"), Assistant("Understood.")]
+                told: list[Message] = [User(f"Our conversation so far, in short:\n{summary.text}"), Assistant("Noted.")]
                 covered = sum(tokens_in(exchange.full(node)) for exchange in self.exchanges[len(recent) :])
                 window.messages[:0] = told
-                window.summarized_tokens = max(covered - tokens_in([*told]), 0)
+                window.summarized_tokens = max(covered - tokens_in(told), 0)
         return self._windows[key]
 
     def to_summarize(self, node: str, tokens: int, summary: Summary | None) -> tuple[UUID, Prompt] | None:

@@ -106,6 +106,7 @@ class Attempt:
             price_version=intent.price_version,
             first_token_ms=self._first_token_ms,
             cached=kept is not None,
+            summarizes=intent.summarizes is not None,
             message=reply.message,
         )
 

@@ -42,8 +42,8 @@ def complete(
         except Unusable as error:
             message = f"{origin} sent something other than a message ({error}). Check the model's provider."
             raise ModelError(message, transient=bool(draft.model) and error.garbled, billable=True) from None
-    if draft.error:
-        raise transport.failure(draft.error, draft.usage, origin, key)
+    if draft.error or draft.reason == "schema_enforcement_failed":  # whose tool calls must not run
+        raise transport.failure(draft.error or draft.reason, draft.usage, origin, key)
     if not draft.reason:
         raise transport.cut_short(origin, None)
     said = draft.close({call.id for each in prompt.messages if isinstance(each, Assistant) for call in each.calls})

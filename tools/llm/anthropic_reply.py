@@ -27,11 +27,16 @@ class Block(Struct, gc=False):
     stop_reason: str | None = None
 
 
+class Details(Struct, gc=False):
+    thinking_tokens: Count = None
+
+
 class Counts(Struct, gc=False):
     input_tokens: Count = None
     output_tokens: Count = None
     cache_read_input_tokens: Count = None
     cache_creation_input_tokens: Count = None
+    output_tokens_details: Details | None = None
 
 
 class Event(Struct, gc=False):
@@ -49,6 +54,7 @@ class Event(Struct, gc=False):
     error: Any = None
 
 
+_COUNTED = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _decoder = msgspec.json.Decoder(Event)
 
 
@@ -72,7 +78,8 @@ class Draft:
         self.model = ""
         self.reason = ""
         self.error: Any = None
-        self._counts = dict.fromkeys(Counts.__struct_fields__, 0)
+        self._counts = dict.fromkeys(_COUNTED, 0)
+        self._thinking_tokens = 0
         self._text = Text(on_text)
         self._calls = Calls()
         self._open_calls: dict[int, Text] = {}
@@ -93,6 +100,8 @@ class Draft:
         self.reason = (message.delta or message).stop_reason or self.reason
         for name, counted in self._counts.items():  # each count is a running total
             self._counts[name] = max(getattr(message.usage, name, None) or 0, counted)
+        if message.usage and (details := message.usage.output_tokens_details):
+            self._thinking_tokens = max(details.thinking_tokens or 0, 0)
         for index, block in enumerate(message.content or ()):
             self._begin(index, block)
 
@@ -119,7 +128,8 @@ class Draft:
     def usage(self) -> Usage | None:
         """None until the end, since the output is counted only then."""
         fresh, made, read, written = self._counts.values()
-        return Usage(fresh + read + written, made, read, written) if self.reason and (fresh or made) else None
+        usage = Usage(fresh + read + written, made, read, written, min(self._thinking_tokens, made))
+        return usage if self.reason and (fresh or made) else None
 
     @property
     def finish(self) -> Literal["stop", "tool_calls", "length", "content_filter"]:

@@ -1,7 +1,7 @@
 """What OpenAI-compatible servers answer. Any field may be missing or null somewhere."""
 
 import json
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import msgspec
 from msgspec import Meta, Struct
@@ -114,7 +114,7 @@ def decode_with(decoder: "msgspec.json.Decoder[T]", data: bytes) -> T:
         return decoder.decode(data)
     except (ValueError, RecursionError):
         # msgspec refuses halves of characters, which the next chunk may complete.
-        return _decode_leniently(decoder.type, data)
+        return _decode_leniently(cast(type[T], decoder.type), data)
 
 
 def _decode_leniently(kind: type[T], data: bytes) -> T:

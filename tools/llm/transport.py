@@ -19,7 +19,8 @@ from tools.llm.spec import ModelSpec
 
 # With a second more for each token allowed, so that only a stream which merely keeps itself alive meets it.
 DEADLINE_SECONDS = 900
-ANTHROPIC_VERSION = "2023-06-01"
+_ANTHROPIC_VERSION = "2026-10-21"
+_ANTHROPIC_VERSION_WITH_TEMPERATURE = "2023-06-01"  # the later one refuses any temperature
 _BASE_ANSWER_BYTES = 10_000_000
 _BYTES_PER_STREAMED_TOKEN = 600  # each comes in an envelope of its own
 _QUOTED_CHARACTERS = 500
@@ -39,10 +40,14 @@ SENDER = "_from"
 def _headers(spec: ModelSpec, key: str) -> dict[str, str]:
     headers = {"Content-Type": "application/json", "Accept": "application/json"}
     if spec.provider == "anthropic":
-        headers["anthropic-version"] = ANTHROPIC_VERSION
-    if key:
-        own = {"anthropic": {"x-api-key": key}, "azure": {"api-key": key}}
-        headers |= own.get(spec.provider, {"Authorization": f"Bearer {key}"})
+        version = _ANTHROPIC_VERSION if spec.temperature is None else _ANTHROPIC_VERSION_WITH_TEMPERATURE
+        headers["anthropic-version"] = version
+    if key and spec.provider == "azure":
+        headers["api-key"] = key
+    elif key:
+        headers["Authorization"] = f"Bearer {key}"
+        if spec.provider == "anthropic":  # servers that copy its protocol may know only this older header
+            headers["x-api-key"] = key
     return headers
 
 

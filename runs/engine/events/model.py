@@ -64,6 +64,7 @@ class ModelCalled(ModelSettled, tag="model.called", kw_only=True):
     message: Assistant
     first_token_ms: int | None = None  # until the first text
     cached: bool = False  # answered from the cache, with no call to the provider
+    summarizes: bool = False  # a summary covers other runs, so nothing of it is kept readable in this one
 
     def apply(self, state: "State") -> None:
         chat, intent = self.settle(state)
@@ -76,7 +77,7 @@ class ModelCalled(ModelSettled, tag="model.called", kw_only=True):
 
     def shown(self, redactor: "Redactor") -> dict[str, Any]:
         names = [redactor.text(call.name, 64) for call in self.message.calls]
-        return {"summary": redactor.text(self.message.text), "tools": names}
+        return {"summary": "" if self.summarizes else redactor.text(self.message.text), "tools": names}
 
 
 class ModelFailed(ModelSettled, tag="model.failed", kw_only=True):
