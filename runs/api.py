@@ -14,10 +14,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from reins.core.errors import Invalid, NotFound
-from runs import actions, reading
+from runs import actions
 from runs import serializers as s
 from runs.approvals.actions import decide
-from runs.filters import ApprovalFilter, RunFilter
+from runs.filters import RunFilter
 from runs.live.follow import follow
 from runs.models import Approval, Run
 from tenants.actors import Actor
@@ -120,13 +120,3 @@ class Runs(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Run]):
         body = self.body(s.ResumeSerializer)
         actions.resume_run(run, body.pop("action"), **body, actor=self.actor)
         return self.answer(run)
-
-
-class Approvals(Api[Approval]):
-    queryset = Approval.objects.select_related("tool_version__resource", "decided_by")
-    serializer_class = s.ApprovalSerializer
-    filterset_class = ApprovalFilter
-
-    def list(self, request: Request) -> Response:
-        page = self.paginate_queryset(self.filter_queryset(self.get_queryset())) or []
-        return self.get_paginated_response(self.get_serializer(reading.cards(page, self.actor), many=True).data)

@@ -33,3 +33,6 @@ class RunFilter(django_filters.FilterSet):
 
 class ApprovalFilter(django_filters.FilterSet):
     status = django_filters.ChoiceFilter(choices=Approval.Status.choices, label=_("State"))
+    tool = django_filters.CharFilter("tool_version__resource__name", label=_("Tool"))
+    agent = django_filters.CharFilter("run__agent__name", label=_("Agent"))
+    claimed = django_filters.BooleanFilter("claimed_by", "isnull", exclude=True, label=_("Claimed"))

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from reins.core.api import Body, MoneyField
 from runs import reading
 from runs.engine.events import Recovery
-from runs.models import Approval, Run, Status
+from runs.models import Approval, NoticePreference, Run, Status
 from tenants.models import Environment
 
 
@@ -32,11 +32,31 @@ class DecisionSerializer(Body):
     values = serializers.DictField(default=None, help_text="The answers to an approval node's form.")
 
 
+class EditSerializer(Body):
+    hash = serializers.CharField(max_length=200, help_text="Of the call as it was shown.")
+    arguments = serializers.DictField(help_text="All of them. Bound ones may be left out, and cannot be changed.")
+    reason = serializers.CharField(max_length=2000, default="", allow_blank=True)
+
+
+class ReassignSerializer(Body):
+    to = serializers.EmailField()
+
+
+class NoticesSerializer(Body):
+    mode = serializers.ChoiceField(NoticePreference.Mode.choices)
+
+
 class ResumeSerializer(Body):
     action = serializers.ChoiceField(get_args(Recovery), default="retry")
     note = serializers.CharField(max_length=2000, default="", allow_blank=True, help_text="The model sees it.")
     budget_usd = MoneyField(min_value=0, max_value=100_000, default=None, help_text="A new limit for this run.")
     budget_tokens = serializers.IntegerField(min_value=1, max_value=10**12, default=None)
+
+
+class TwinSerializer(serializers.Serializer[Any]):
+    run_id = serializers.UUIDField()
+    sent = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
 
 
 class ApprovalSerializer(serializers.Serializer[reading.Card]):
@@ -51,7 +71,17 @@ class ApprovalSerializer(serializers.Serializer[reading.Card]):
     confirm = serializers.ChoiceField(Approval.Confirm.choices, source="approval.confirm")
     status = serializers.ChoiceField(Approval.Status.choices, source="approval.status")
     decided_by = serializers.CharField(source="approval.decided_by", allow_null=True)
+    endorsed_by = serializers.CharField(source="approval.endorsed_by", allow_null=True, help_text="The first of two.")
+    claimed_by = serializers.CharField(source="approval.claimed_by", allow_null=True)
+    approvers = serializers.ListField(source="approval.approvers", child=serializers.CharField())
+    message = serializers.CharField(allow_null=True, help_text="An approval node's question.")
+    form = serializers.DictField(allow_null=True, help_text="The JSON Schema of the `values` that answer it.")
+    edited_by = serializers.CharField(allow_null=True, help_text="The approver who wrote these arguments.")
+    over_daily_cap = serializers.BooleanField(source="approval.over_daily_cap")
+    same_as = TwinSerializer(many=True, source="twins", help_text="Other calls for the same write, by `unique_by`.")
     created_at = serializers.DateTimeField(source="approval.created_at")
+    escalated_at = serializers.DateTimeField(source="approval.escalated_at", allow_null=True)
+    expires_at = serializers.DateTimeField(source="approval.expire_at", allow_null=True)
 
 
 class RunSummarySerializer(StartedSerializer):
@@ -84,5 +114,5 @@ class RunSerializer(RunSummarySerializer):
     @extend_schema_field(ApprovalSerializer(many=True))
     def get_approvals(self, run: Run) -> Any:
         family = Approval.objects.filter(run__in=[run.pk, *run.descendants.values_list("pk", flat=True)])
-        approvals = list(family.select_related("tool_version__resource", "decided_by").order_by("created_at", "call"))
+        approvals = list(family.select_related(*reading.CARD_RELATIONS).order_by("created_at", "call"))
         return ApprovalSerializer(reading.cards(approvals, self.context["actor"]), many=True).data  # type: ignore[arg-type]

@@ -12,19 +12,18 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from runs import reading
-from runs.models import Approval, Event
+from runs.approvals.context import Background, backgrounds
+from runs.approvals.staff import Decider, assignable, staff
+from runs.models import Approval, Stake
 from runs.pages.forms import SchemaForm
 from runs.pages.rows import Row
-from runs.pages.trace import Trace, traces
 from tenants.actors import Actor
 from tenants.models import Member
 from tools.registry.models import ToolVersion
 
 MOST_LOOK_UPS = 5
 MOST_IN_WORDS = 6
-APPROVALS = Approval.objects.select_related(
-    "tool_version__resource", "decided_by", "endorsed_by", "run__requester", "run__version__resource"
-)
+APPROVALS = Approval.objects.select_related(*reading.CARD_RELATIONS, "run__requester", "run__version__resource")
 
 
 def exact(value: Any, indent: int | None = 2) -> str:
@@ -42,8 +41,11 @@ def _in_words(value: Any) -> str:
 class Card:
     approval: Approval
     arguments: dict[str, Any]
-    trace: Trace
+    background: Background
     obstacle: str  # why the reader cannot decide it
+    edited_by: str | None
+    twins: list[Stake]
+    colleagues: list[Decider]  # to whom the reader may hand it, themselves included
 
     @property
     def tool(self) -> ToolVersion | None:
@@ -72,16 +74,28 @@ class Card:
 
     @property
     def host(self) -> str:
-        return urlsplit(self.tool.spec.http.url).netloc if self.tool and self.tool.spec.http else ""
+        if not (self.tool and self.tool.spec.http):
+            return ""
+        return urlsplit(self.tool.spec.address_in(self.approval.run.environment)).netloc
+
+    @property
+    def bound(self) -> list[str]:
+        return list(self.tool.spec.bind) if self.tool else []
+
+    @property
+    def stamp(self) -> str:
+        """Changes whenever a waiting card must be drawn again."""
+        approval = self.approval
+        twins = [(each.pk.hex, each.sent) for each in self.twins]
+        return f"{self.obstacle} {approval.endorsed_by_id} {approval.claimed_by_id} {approval.escalated_at} {twins}"
 
     @property
     def look_ups(self) -> list[Row]:
-        earlier = [row for call, row in self.trace.calls.items() if call < self.approval.call]
-        return [row for row in earlier if row.effect == "read" and row.end][-MOST_LOOK_UPS:]
+        return self.background.look_ups(self.approval.call)[-MOST_LOOK_UPS:]
 
     @property
     def decision(self) -> Row:
-        return self.trace.approvals[self.approval.call]
+        return self.background.trace.approvals[self.approval.call]
 
     @property
     def waited(self) -> timedelta | None:
@@ -89,7 +103,7 @@ class Card:
 
     @property
     def outcome(self) -> Row:
-        return self.trace.calls[self.approval.call]
+        return self.background.trace.calls[self.approval.call]
 
 
 def _obstacle(card: reading.Card, actor: Actor, *, alone: bool) -> str:
@@ -105,6 +119,8 @@ def _obstacle(card: reading.Card, actor: Actor, *, alone: bool) -> str:
         return _("This call waits for %(whom)s.") % whom
     if approval.endorsed_by == actor.member:
         return _("You have approved this call. It now waits for a second operator.")
+    if approval.claimed_by not in (None, actor.member):
+        return _("%(person)s has claimed this call.") % {"person": approval.claimed_by}
     return ""
 
 
@@ -112,10 +128,19 @@ def cards(approvals: Sequence[Approval], actor: Actor) -> list[Card]:
     """`approvals` come from `APPROVALS`."""
     if not approvals:
         return []
-    events = Event.objects.filter(run__in={each.run_id for each in approvals}).exclude(type__startswith="model.")
-    by_run = traces(events)
+    by_run, deciders = backgrounds({each.run for each in approvals}), staff()
     alone = Member.objects.filter(is_service=False).count() == 1
-    return [
-        Card(card.approval, card.arguments, by_run[card.approval.run_id], _obstacle(card, actor, alone=alone))
-        for card in reading.cards(approvals, actor)
-    ]
+    shown = []
+    for card in reading.cards(approvals, actor):
+        approval = card.approval
+        hands_over = (
+            card.addressed
+            and approval.confirm != Approval.Confirm.REQUESTER
+            and not actor.is_behind(approval.run.requester)
+        )
+        colleagues = assignable(approval, deciders, actor) if hands_over else []
+        obstacle = _obstacle(card, actor, alone=alone)
+        shown.append(
+            Card(approval, card.arguments, by_run[approval.run_id], obstacle, card.edited_by, card.twins, colleagues)
+        )
+    return shown

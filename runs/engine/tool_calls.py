@@ -70,7 +70,7 @@ def advance(plan: Plan, use: Use, *, timeout: float | None = None) -> None:
         plan.start(e.StatusAsked(call=use.call, attempt=use.attempts), query, subject=tool.version_id)
     elif (not approved or asking.overtaken_by(plan, use)) and (level := asking.level(plan, tool, use)).confirm:
         asking.ask_about(plan, tool, use, level)
-    elif limited := throttle.hindrance(plan, tool, use):
+    elif plan.sends(use) and (limited := throttle.hindrance(plan, tool, use)):
         plan.emit(limited)
         if limited.retry_at is None:
             plan.emit(_given_up(tool, use, f"{throttle.CAUSES[limited.limit]} Try again later."))

@@ -55,7 +55,9 @@ def test_a_refund_is_asked_for_approved_made_once_and_traced(visit, reins):
     expect(trace.get_by_text("This is your own request")).to_be_visible()
 
     card = operator.locator(".approval")  # it arrives with no reload
-    expect(card.locator("pre")).to_have_text('{ "order_id": "A-1042", "amount": 25 }')
+    expect(card.locator("pre")).to_have_text(
+        '{ "order_id": "A-1042", "amount": 25, "customer": "builder@shop.example" }'
+    )
     expect(card).to_contain_text("Bao Lin")
     assert refunds(reins) == []
     card.get_by_role("button", name="Approve").click()
@@ -92,7 +94,7 @@ def test_a_queue_that_lost_its_connection_catches_up_and_keeps_what_was_typed(vi
     cards.get_by_label("Reason").fill("It has not shipped yet.")
 
     operator.evaluate("sockets.forEach((each) => each.close(4000))")
-    user.get_by_label("Message").fill("Refund $5 on A-1043")
+    user.get_by_label("Message").fill("Refund $5 on A-1045")
     user.get_by_label("Message").press("Enter")
     expect(cards).to_have_count(2)
     user.get_by_role("button", name="Stop").last.click()

@@ -28,6 +28,7 @@ from tenants.roles import Role
 from tenants.secrets.models import Secret
 from tools.llm.models import ModelVersion
 
+BUILDER = "builder@shop.example"
 LOCAL = {"REINS_MODEL_URL": "http://127.0.0.1:9/v1", "REINS_MODEL": "small"}
 
 
@@ -48,7 +49,7 @@ def url(tmp_path):
 
 
 def refund(url, amount, key="", order="A-1042"):
-    body = {"order_id": order, "amount": amount}
+    body = {"order_id": order, "amount": amount, "customer": BUILDER}
     return urllib3.request("POST", f"{url}/refunds", json=body, headers={"Idempotency-Key": key})
 
 
@@ -83,11 +84,11 @@ def test_refunds_are_made_exactly_while_they_fit_the_total(amounts):
     for cents in amounts:
         if cents > left:
             with pytest.raises(Refused):
-                shop.refund(RefundRequest("A-1042", cents / 100), None)
+                shop.refund(RefundRequest("A-1042", cents / 100, BUILDER), None)
         else:
-            shop.refund(RefundRequest("A-1042", cents / 100), None)
+            shop.refund(RefundRequest("A-1042", cents / 100, BUILDER), None)
             left -= cents
-    assert shop.order("A-1042")["refundable"] == left / 100
+    assert shop.order("A-1042", BUILDER)["refundable"] == left / 100
 
 
 class Demo:
@@ -114,8 +115,8 @@ class Demo:
             version = version_type.find(version_type.objects.all(), name)
             apply([{"kind": version.resource.kind, "name": name, **version.document, **changes}], actor=owner)
 
-    def ask(self, message, approve=True):
-        user, operator = self.actor("user"), self.actor("operator")
+    def ask(self, message, approve=True, role="builder"):
+        user, operator = self.actor(role), self.actor("operator")
         with acting(user):
             self.run = run = start_run(AgentVersion.objects.first().resource, "prod", {"message": message}, actor=user)
         drive(run.tenant_id, run.pk)
@@ -164,6 +165,12 @@ def test_a_rejected_refund_is_explained_and_the_customer_is_masked(demo):
         result = Event.objects.get(run=demo.run, type="tool.completed").data["summary"]
     assert "phone" in result
     assert not any(private in result for private in ("Ada Moreno", "555 0143", "ada.moreno@"))
+
+
+def test_nobody_sees_or_refunds_the_order_of_another(demo):
+    assert "A-1044, A-1045" in demo.ask("Refund 25 dollars on order A-1042", role="user")
+    assert (refund(demo.url, 5, order="A-1044").status, refunded(demo.url)) == (404, [])
+    assert "refunded $5.00" in demo.ask("Refund 5 dollars on order A-1044", role="user")
 
 
 def test_loading_again_changes_nothing_and_says_nothing(demo):

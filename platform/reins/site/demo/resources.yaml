@@ -17,11 +17,13 @@ script:
     say: You're welcome.
   - say: >-
       Hello! I'm a scripted stand-in for a real model, and I know two things: looking up an order and refunding one.
-      The shop has orders **A-1042** to **A-1045**. Try "Where is order A-1043?" or "Refund 25 dollars on order A-1042".
+      You can only reach your own: the builder has **A-1042** and **A-1043**, the user **A-1044** and **A-1045**.
+      Try "Where is order A-1043?" or "Refund 25 dollars on order A-1042".
 
   - after: lookup_order
     condition: "error and 'HTTP 404' in result"
-    say: I can't find an order **{{ arguments.order_id }}**. The shop has orders A-1042 to A-1045.
+    say: >-
+      I can't find an order **{{ arguments.order_id }}** of yours. {{ (result | split('"'))[-2] }}
   - after: lookup_order
     condition: error
     say: "I couldn't look the order up. {{ result }}"
@@ -62,6 +64,9 @@ script:
       The total is ${{ "%.2f" | format(result.total) }}, of which ${{ "%.2f" | format(result.refunded) }} has been refunded.
 
   - after: refund_order
+    condition: "not error and result is string and 'An approver changed' in result"
+    say: "The refund on order **{{ arguments.order_id }}** was made, but not as you asked. {{ result }}"
+  - after: refund_order
     condition: "error and 'A person rejected' in result"
     say: "I'm sorry, the refund on order **{{ arguments.order_id }}** was not approved. {{ result }}"
   - after: refund_order
@@ -78,18 +83,20 @@ name: lookup_order
 description: Returns an order's status, items, total and what is left to refund. Call it before saying anything about an order.
 effect: read
 http: {method: GET, url: "/orders/{order_id}"}
+bind: {customer: "{{ user }}"}   # the platform says whose orders these are, and the model never sees this argument
 input:
   type: object
   properties:
     order_id: {type: string, title: Order, pattern: "^A-[0-9]+$"}
-  required: [order_id]
+    customer: {type: string}
+  required: [order_id, customer]
 output:
   type: object
   properties:
     status: {type: string}
     total: {type: number}
     refundable: {type: number}
-    customer:
+    recipient:
       type: object
       properties:
         name: {type: string, sensitive: true}
@@ -99,6 +106,9 @@ name: refund_order
 description: Refunds part or all of an order. Call it only when the customer has asked for a refund.
 effect: write
 confirm: operator
+tiers: [{when: amount > 300, confirm: two_operators}]
+unique_by: [order_id]
+bind: {customer: "{{ user }}"}
 idempotency: {header: Idempotency-Key}
 http: {method: POST, url: "/refunds"}
 input:
@@ -106,7 +116,8 @@ input:
   properties:
     order_id: {type: string, title: Order}
     amount: {type: number, title: Amount in dollars, exclusiveMinimum: 0, maximum: 500}
-  required: [order_id, amount]
+    customer: {type: string}
+  required: [order_id, amount, customer]
 ---
 kind: Agent
 name: support

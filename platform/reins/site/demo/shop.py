@@ -7,6 +7,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import parse_qs
 
 import msgspec
 
@@ -17,12 +18,21 @@ MAX_BODY = 10_000
 # Invented people, with numbers and addresses from ranges that are reserved for fiction.
 ADA = {"name": "Ada Moreno", "phone": "+1 202 555 0143", "email": "ada.moreno@example.com"}
 KENJI = {"name": "Kenji Walsh", "phone": "+1 415 555 0178", "email": "kenji.walsh@example.org"}
-ORDERS: dict[str, tuple[str, dict[str, str], dict[str, int]]] = {
-    "A-1042": ("delivered", ADA, {"Pour-over kettle": 6400, "Paper filters": 1600}),
-    "A-1043": ("shipped", KENJI, {"Burr grinder": 12900}),
-    "A-1044": ("being packed", ADA, {"Stoneware mug": 1850, "House blend, 1 kg": 2400}),
-    "A-1045": ("delivered", KENJI, {"Espresso machine": 48000}),
+# Each order's customer, by their place in the demo; its status; whom it is sent to; and its items.
+ORDERS: dict[str, tuple[str, str, dict[str, str], dict[str, int]]] = {
+    "A-1042": ("builder", "delivered", ADA, {"Pour-over kettle": 6400, "Paper filters": 1600}),
+    "A-1043": ("builder", "shipped", KENJI, {"Burr grinder": 12900}),
+    "A-1044": ("user", "being packed", ADA, {"Stoneware mug": 1850, "House blend, 1 kg": 2400}),
+    "A-1045": ("user", "delivered", KENJI, {"Espresso machine": 48000}),
+    "A-1046": ("operator", "shipped", ADA, {"Milk jug": 2200}),
+    "A-1047": ("owner", "delivered", KENJI, {"Coffee scale": 5900}),
+    "A-1048": ("approver", "delivered", ADA, {"Travel press": 3800}),
+    "A-1049": ("viewer", "being packed", KENJI, {"Decaf, 500 g": 1400}),
 }
+
+
+def orders_of(customer: str) -> list[str]:
+    return [order_id for order_id, (role, *_) in ORDERS.items() if customer == f"{role}@shop.example"]
 
 
 class Refused(Exception):
@@ -34,6 +44,7 @@ class Refused(Exception):
 class RefundRequest(msgspec.Struct):
     order_id: str
     amount: Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+    customer: str
 
 
 class Shop:
@@ -50,10 +61,11 @@ class Shop:
         with self._lock:
             return self._db.execute(sql, params).fetchall()
 
-    def order(self, order_id: str) -> dict[str, Any]:
-        if order_id not in ORDERS:
-            raise Refused(HTTPStatus.NOT_FOUND, "There is no such order.")
-        status, customer, items = ORDERS[order_id]
+    def order(self, order_id: str, customer: str) -> dict[str, Any]:
+        """Another customer's order looks like one that does not exist."""
+        if order_id not in (own := orders_of(customer)):
+            raise Refused(HTTPStatus.NOT_FOUND, f"Orders on this account: {', '.join(own) or 'none'}.")
+        _, status, recipient, items = ORDERS[order_id]
         total = sum(items.values())
         [(refunded,)] = self._rows("SELECT total(cents) FROM refund WHERE order_id = ?", order_id)
         return {
@@ -63,7 +75,7 @@ class Shop:
             "refunded": refunded / 100,
             "refundable": (total - refunded) / 100,
             "items": list(items),
-            "customer": customer,
+            "recipient": recipient,
         }
 
     def refunds(self) -> list[dict[str, Any]]:
@@ -75,11 +87,11 @@ class Shop:
             raise Refused(HTTPStatus.UNPROCESSABLE_ENTITY, "An amount has at most two decimals.")
         wanted = (request.order_id, int(cents))
         with self._lock:
+            left = self.order(request.order_id, request.customer)["refundable"]
             if made := self._rows("SELECT number, order_id, cents FROM refund WHERE idempotency_key = ?", key):
                 if made[0][1:] != wanted:
                     raise Refused(HTTPStatus.UNPROCESSABLE_ENTITY, "This Idempotency-Key was used for another refund.")
                 return _refund(*made[0])
-            left = self.order(request.order_id)["refundable"]
             if request.amount > left:
                 raise Refused(HTTPStatus.UNPROCESSABLE_ENTITY, f"Only ${left:.2f} of this order is left to refund.")
             [(number,)] = self._rows("INSERT INTO refund VALUES (NULL, ?, ?, ?) RETURNING number", *wanted, key)
@@ -96,9 +108,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def _route(self) -> tuple[HTTPStatus, Any]:
         shop = self.server.shop
-        match self.command, self.path.partition("?")[0].split("/")[1:]:
+        path, _, query = self.path.partition("?")
+        match self.command, path.split("/")[1:]:
             case "GET", ["orders", order_id]:
-                return HTTPStatus.OK, shop.order(order_id)
+                return HTTPStatus.OK, shop.order(order_id, parse_qs(query).get("customer", [""])[0])
             case "GET", ["refunds"]:
                 return HTTPStatus.OK, {"refunds": shop.refunds()}
             case "POST", ["refunds"]:
