@@ -109,7 +109,12 @@ def check(version: ToolVersion, credential: Credential, line: Line, *, max_age: 
     if spec.mcp:
         listing = Client(url, credential.headers, line).listing(max_age=max_age)
         listed = listing.tools.get(spec.mcp.tool)
-        if listed is None and spec.auth and (spec.auth.type == "oauth2_user" or who.agent in spec.auth.agents):
+        if (
+            listed is None
+            and not max_age
+            and spec.auth
+            and (spec.auth.type == "oauth2_user" or who.agent in spec.auth.agents)
+        ):
             # What one account may not see must not block everyone.
             raise Refused(403, f"{audience_of(address)} does not offer this tool to this account.")
         pinned = {"version": spec.mcp.server_version, "definition": definition_of(spec.mcp.definition)}
@@ -119,15 +124,22 @@ def check(version: ToolVersion, credential: Credential, line: Line, *, max_age: 
     else:
         return
     if found != pinned and content_hash(found) not in [drift.hash for drift in known]:
-        _raise(version, address, pinned, found, line)
+        if max_age:
+            # What is remembered may be older than the pin, or than an operator's decision.
+            check(version, credential, line, max_age=0)
+        else:
+            _block(version, address, pinned, found, line)
 
 
-def _raise(version: ToolVersion, address: str, pinned: dict[str, Any], found: dict[str, Any], line: Line) -> None:
-    details = {"audience": audience_of(address), "pinned": pinned, "hash": content_hash(found)}
+def _block(version: ToolVersion, address: str, pinned: dict[str, Any], found: dict[str, Any], line: Line) -> None:
+    details: dict[str, Any] = {"audience": audience_of(address), "pinned": pinned, "hash": content_hash(found)}
     with briefly():
         actor = Actor.system(Tenant.objects.get(pk=line.caller.tenant_id), "Reins")
         with acting(actor):
             epochs.advance()
+            here = Drift.objects.filter(version=version, place=content_hash(address))
+            if here.filter(hash=details["hash"], state=Drift.State.ACCEPTED).exists():
+                return  # since this call began
             drift, is_new = Drift.objects.get_or_create(
                 version=version,
                 place=content_hash(address),

@@ -18,7 +18,7 @@ class ServerForm(forms.Form):
         label=_("Sent as"),
         choices=[("bearer", _("Bearer token")), ("api_key", _("X-API-Key header")), ("basic", _("User and password"))],
     )
-    prefix = forms.CharField(
+    name_prefix = forms.CharField(
         label=_("Name prefix"), max_length=30, required=False, help_text=_("With crm, search becomes crm_search.")
     )
     project = forms.CharField(label=_("Project"), max_length=100, required=False)
@@ -26,4 +26,4 @@ class ServerForm(forms.Form):
     def server(self) -> dict[str, Any]:
         data = self.cleaned_data
         auth = {"secret": data["secret"], "type": data["type"]} if data["secret"] else None
-        return {"url": data["url"], "auth": auth, "prefix": data["prefix"], "project": data["project"] or None}
+        return {"url": data["url"], "auth": auth, "prefix": data["name_prefix"], "project": data["project"] or None}

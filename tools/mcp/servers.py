@@ -53,13 +53,13 @@ def read_server(data: dict[str, Any], actor: Actor) -> Server:
 def fetch(server: Server, actor: Actor) -> Listing:
     """Call outside any transaction."""
     tenant = actor.tenant
-    caller = Caller.outside_runs(tenant.pk, tenant.epoch, server.environment, actor.member and actor.member.pk)
+    caller = Caller.outside_runs(tenant.pk, tenant.epoch, server.environment, actor.member.pk if actor.member else None)
     line = Line(caller, SECONDS, Abort(), egress.allowed(tenant.pk, tenant.epoch))
 
     def listing(credential: Credential) -> Listing:
         return Client(with_query(server.url, credential.query), credential.headers, line).listing(max_age=0)
 
-    return present(server.auth, server.auth and server.auth.secret, server.url, line, listing)
+    return present(server.auth, server.auth.secret if server.auth else None, server.url, line, listing)
 
 
 def _described(definition: dict[str, Any]) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def look_in(tenant: Tenant) -> None:
         versions = list(ToolVersion.objects.filter(pins, pk__in=newest).select_related("resource"))
     silent: set[str] = set()  # so that a dead server costs one timeout, not one for each of its tools
     for version in versions:
-        seen = set()
+        seen: set[str] = set()
         for environment in reversed(Environment.values):
             if (address := version.spec.address_in(environment)) in seen | silent:
                 continue

@@ -134,7 +134,7 @@ class PinnedTool:
                 lambda name: _segment(values.get(name[1])), spec.moved_to(caller.environment, query.url)
             )
             return present(spec.auth, spec.secret_in(caller.environment, caller.agent), url, line, partial(ask, url))
-        except (http.HttpError, Refusal, TemplateFault):
+        except (http.HttpError, Refusal, TemplateFault, ValueError):
             return False
 
 

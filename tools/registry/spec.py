@@ -53,7 +53,7 @@ class StatusQuery(Spec):
     def problems(self, tool: "ToolSpec") -> Iterator[Problem]:
         if PLACEHOLDER.search(self.url.partition("://")[2].partition("/")[0]):
             yield Problem("status_query.url", _("The host cannot be an argument."))
-        yield from url_problems("status_query.url", PLACEHOLDER.sub("x", self.url))
+        yield from url_problems("status_query.url", self.url)
         for name in PLACEHOLDER.findall(self.url):
             if name not in (*tool.input.get("required", ()), "idempotency_key"):
                 message = _("{%(name)s} must be idempotency_key or a required property of `input`.")
@@ -115,7 +115,9 @@ class ToolSpec(ToolPolicy, kw_only=True):
         return self.transport.address(self._endpoint(environment).base_url)
 
     def secret_in(self, environment: str, agent: str = "") -> str | None:
-        return self.auth and (self.auth.agents.get(agent) or self._endpoint(environment).secret or self.auth.secret)
+        if self.auth is None:
+            return None
+        return self.auth.agents.get(agent) or self._endpoint(environment).secret or self.auth.secret
 
     def moved_to(self, environment: str, url: str) -> str:
         """Another URL of the tool's own service, as it is in that environment."""

@@ -36,7 +36,7 @@ def url_problems(field: str, url: str) -> Iterator[Problem]:
         check_url(url)
     except ValueError as error:
         yield Problem(field, str(error))
-    if any(found.kind == "credential" for found in find(url)):
+    if any(found.kind == "credential" for found in find(PLACEHOLDER.sub("", url))):
         yield Problem(field, _("This holds a credential. Store it as a secret and name it under `auth`."))
 
 
