@@ -26,7 +26,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp AS $$
 DECLARE
     subscribers uuid[] := ARRAY(
         SELECT copy.tenant_id FROM registry_tool t JOIN registry_tool copy ON copy.origin = t.id
-        WHERE t.tenant_id = publisher AND (only_tool IS NULL OR t.id = only_tool));
+        WHERE t.tenant_id = reins_advance_subscribers.publisher AND (only_tool IS NULL OR t.id = only_tool));
     one uuid;
 BEGIN
     FOR one IN SELECT DISTINCT unnest(subscribers || publisher) ORDER BY 1 LOOP
