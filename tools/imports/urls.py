@@ -1,4 +1,10 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-pages: list[URLPattern | URLResolver] = []
-api: list[URLPattern | URLResolver] = []
+from tools.imports import views
+from tools.imports.api import ToolImport
+
+pages = [
+    path("tools/import", views.Upload.as_view(), name="tool-import"),
+    path("tools/import/preview", views.Preview.as_view(), name="tool-import-preview"),
+]
+api = [path("tools/import", ToolImport.as_view({"post": "create"}), name="tools-import")]
