@@ -80,23 +80,22 @@ def shortened(messages: list[Message], tokens: int) -> list[Message]:
     return [message for index in sorted(kept) if index >= first for message in groups[index]]
 
 
-def _person(step: Step) -> str:
-    return f"{step.key}/~person"
-
-
 def _hand_over(plan: Plan, step: Step, prompt: Prompt, acted: e.BudgetActed) -> str | None:
-    asking = plan.state.peek(_person(step), step.node)
+    manifest, asking = plan.manifest, plan.state.peek(f"{step.key}/~person", step.node)
+    schema = manifest.output_document(step.node)
     if not asking.uses:
+        if manifest.spec.summarize_history and not step.chat.messages:
+            # The call at hand may be for a summary, which is not what the person is to answer.
+            prompt = Prompt("", [User(as_text(manifest.readable(plan.state.started.input)))])
         said = [each.text for each in concealed(plan, prompt).messages if isinstance(each, User)]
-        message = f"{plan.manifest.name} is near its limit ({acted.budget}). Please answer in its place:"
-        question = {"message": "\n\n".join([message, *said[-1:]]), "form": prompt.output_schema or REPLY_FORM}
-        tool_calls.ask(plan, asking, question)
+        message = f"{manifest.name} is near its limit ({acted.budget}). Please answer in its place:"
+        tool_calls.ask(plan, asking, {"message": "\n\n".join([message, *said[-1:]]), "form": schema or REPLY_FORM})
     use = asking.uses[0]
     if use.outcome:
         raise Fault("budget", "invalid", f"It was handed over to {acted.group}, who declined to answer.")
     if use.approved_hash == use.hash:
         answer = use.answer or {}
-        return as_text(answer) if prompt.output_schema else str(answer["reply"])
+        return as_text(answer) if schema else str(answer["reply"])
     if not use.asked:
         tool_calls.open_approval(plan, use, "operator", [acted.group])
     return None
@@ -123,7 +122,7 @@ def adapt(plan: Plan, step: Step, ask: Ask) -> Ask | str | None:
         if policy.then == "hand_over":
             handing.budget, handing.group = name, policy.group
             return _hand_over(plan, step, ask.prompt, once(plan, handing))
-        if policy.then == "reply" and ask.prompt.output_schema is None:
+        if policy.then == "reply" and plan.manifest.output_document(step.node) is None:
             once(plan, acted)
             return policy.reply
         if policy.then == "throttle":
