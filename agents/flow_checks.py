@@ -1,6 +1,7 @@
 """What is wrong with a flow, with each problem at its node."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents import nodes as n
-from agents.spec import AgentSpec
+from agents.flow_fields import TEMPLATES, absent_fields, closed
+from agents.spec import MESSAGE_INPUT, AgentSpec
 from reins.core.errors import Problem
 from reins.core.masking import find
 from reins.core.specs import schema_problems
@@ -16,8 +18,12 @@ from reins.core.templating import TemplateFault, expression_variables, variables
 
 ERROR_CHOICES = ("hold", "fail", "skip")
 RESERVED = {"input", "secret", "sent", "item", "index", *ERROR_CHOICES}
-MAY_READ_SECRETS = (n.ToolNode, n.CodeNode, n.BranchNode, n.EndNode)
-TEMPLATES = ("prompt", "message", "arguments", "query", "items")
+MAY_READ_SECRETS = (n.ToolNode, n.CodeNode, n.BranchNode, n.EndNode, n.AgentNode)
+DEEPEST_NESTING = 8
+SHARED_MAILBOX = re.compile(
+    r"(?:support|help|helpdesk|info|contact|hello|sales|billing|service|orders|returns|privacy|security|no-?reply)@"
+)
+PUBLIC = re.compile(r"\{#-?\s*public:([^#]{0,1000})#\}")
 
 
 def edges(node: n.Node) -> Iterator[tuple[str, str, bool]]:
@@ -52,11 +58,45 @@ def set_before(flow: n.Flow) -> dict[str, set[str]]:
     return known
 
 
+def _output_schema(node: n.Node) -> Any:
+    if isinstance(node, n.LlmNode) and node.output and "properties" in node.output:
+        return {"additionalProperties": False} | node.output  # a model is asked for nothing else
+    if isinstance(node, n.ApprovalNode):
+        return node.form or closed({})
+    if isinstance(node, n.ForEachNode):
+        return closed({"results": {}})
+    return node.output if isinstance(node, n.CodeNode) else None
+
+
+def _derives_from(node: n.Node | None) -> set[str]:
+    """The secret fields that may be in its output. A tool's echo is followed by value, when the run is under way."""
+    if isinstance(node, n.ForEachNode):
+        return {name for _path, _name, inner in n.walk(node.nodes) for name in _derives_from(inner)}
+    return set(node.reads_secret) if isinstance(node, n.CodeNode | n.AgentNode) else set()
+
+
+def _private_data(text: str) -> Iterator[str]:
+    public = {each.canonical for declared in PUBLIC.findall(text) for each in find(declared)}
+    for each in {each.canonical: each for each in find(text)}.values():
+        if each.kind == "credential":
+            yield _("This holds a credential, which would be stored and sent to the model.")
+        elif each.kind not in ("email", "phone", "iban"):
+            yield _("This holds personal data (%(value)s). Pass it as input.") % {"value": each.masked}
+        elif each.canonical not in public and not SHARED_MAILBOX.match(each.canonical):
+            message = _(
+                "This holds what may be personal data (%(value)s). Pass it as input or, if it is your organisation's "
+                "own, say so in the same text: `{# public: THE VALUE #}`."
+            )
+            yield message % {"value": each.masked}
+
+
 class FlowChecks:
     def __init__(self, spec: AgentSpec) -> None:
         self.spec, self.flow = spec, spec.graph
         self.found: list[Problem] = []
         self.nodes = {name: node for _path, name, node in n.walk(self.flow.nodes)}
+        self.schemas = {name: _output_schema(node) for name, node in self.nodes.items()}
+        self.schemas["input"] = spec.input or MESSAGE_INPUT
 
     def report(self, path: str, field: str, message: str) -> None:
         # A simple agent's one node has its fields at the top of the document.
@@ -75,6 +115,9 @@ class FlowChecks:
                     self.report(path, field, _("There is no node named `%(name)s`.") % {"name": target})
             if node.needs:
                 self.report(path, "needs", _("`needs` belongs inside a parallel or for_each node. Use `next` here."))
+            may_be_skipped = node.when or node.optional or node.on_error == "skip"
+            if may_be_skipped and not node.next:
+                self.report(path, "next", _("A node that can be skipped needs a `next`, or the run has no result."))
             if name in known:
                 self._node(path, name, node, known[name] | {"input", "sent"})
             else:
@@ -88,6 +131,8 @@ class FlowChecks:
             if name in taken:
                 self.report(path, "", _("The name `%(name)s` is already in use.") % {"name": name})
             taken.add(name)
+            if path.count(".nodes.") == DEEPEST_NESTING + 1:
+                self.report(path, "", _("Nodes may be nested at most %(depth)d deep.") % {"depth": DEEPEST_NESTING})
 
     def _loops(self) -> None:
         # A bounded node stops a loop only if running out of visits does not lead straight back into it.
@@ -115,7 +160,7 @@ class FlowChecks:
                 messages = {"secret": _("To read `%(name)s`, list the fields under `reads_secret`.")}
                 missing = _("`%(name)s` is not set on every path to here.") if source else _("`%(name)s` is unknown.")
                 self.report(path, field, messages.get(name, missing) % {"name": name})
-            elif isinstance(source, n.CodeNode) and not set(source.reads_secret) <= set(node.reads_secret):
+            elif not _derives_from(source) <= set(node.reads_secret):
                 message = _("`%(name)s` derives from secret fields, which this node does not list in `reads_secret`.")
                 self.report(path, field, message % {"name": name})
 
@@ -134,6 +179,9 @@ class FlowChecks:
             for problem in schema_problems(getattr(node, field, None), field, must_be_object=True):
                 self.report(path, problem.field, problem.message)
         self._particulars(path, name, node, known)
+        declared = {"secret": closed(dict.fromkeys(node.reads_secret))} if node.reads_secret else {}
+        for field, message in absent_fields(node, self.schemas | declared, self.spec.secret_fields):
+            self.report(path, field, message)
 
     def _particulars(self, path: str, name: str, node: n.Node, known: set[str]) -> None:
         match node:
@@ -155,12 +203,12 @@ class FlowChecks:
 
     def _secrets(self, path: str, node: n.Node) -> None:
         if node.reads_secret and not isinstance(node, MAY_READ_SECRETS):
-            self.report(path, "reads_secret", _("Only tool, code, branch and end nodes may read secret fields."))
+            self.report(path, "reads_secret", _("Only tool, code, agent, branch and end nodes may read secret fields."))
         for name in sorted(set(node.reads_secret) - self.spec.secret_fields):
             self.report(path, "reads_secret", _("`%(name)s` is not a secret field of `input`.") % {"name": name})
         for field in ("prompt", "message") if isinstance(node, n.LlmNode) else ():
-            if any(each.kind == "credential" for each in find(getattr(node, field) or "")):
-                self.report(path, field, _("This holds a credential, which would be stored and sent to the model."))
+            for message in _private_data(getattr(node, field) or ""):
+                self.report(path, field, message)
 
     def _dag(self, path: str, container: n.Container, known: set[str]) -> None:
         try:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents.manifest import manifest_of
 from agents.models import Agent, Deployment, permission_to_run
+from agents.nodes import AgentNode, ToolNode
 from reins.core.db.scope import rows
 from reins.core.errors import Conflict, Denied, Invalid, NotReady, Problem, TooLarge, within
 from reins.core.masking import mask_json, summary
@@ -83,9 +84,10 @@ def start_run(
     end_user: str = "",
     metadata: dict[str, Any] | None = None,
     idempotency_key: str = "",
+    interrupt: bool = False,
     actor: Actor,
 ) -> Run:
-    """The run's first event is its audit record."""
+    """The run's first event is its audit record. `interrupt` stops what the conversation is still working on."""
     actor.require(permission_to_run(environment), agent)
     if end_user:
         actor.require(Permission.ACT_FOR_CUSTOMERS)
@@ -131,9 +133,30 @@ def start_run(
     started = e.RunStarted(
         version=manifest.reference, hash=manifest.hash, by=actor.name, input=given, metadata=metadata, end_user=end_user
     )
+    if interrupt and conversation_id:
+        _interrupt(conversation_id, actor)
     inbox.open_run(run, started)
     Tag.objects.bulk_create(Tag(run=run, digest=each) for each in tags(run.tenant_id, [end_user, *metadata.values()]))
     return run
+
+
+def _interrupt(conversation_id: UUID, actor: Actor) -> None:
+    """Spares a run that a person has a say in, or whose write is not settled, also in an agent that it called."""
+    unfinished = Run.objects.filter(conversation=conversation_id).exclude(status__in=ENDED)
+    # Callers are older than those they call, so this locks in the order that a step does.
+    runs = list(unfinished.select_for_update(no_key=True).order_by("id"))
+    asking = set(Approval.objects.filter(run__in=runs, status=Approval.Status.PENDING).values_list("run", flat=True))
+    states = {pk: State.of(events) for pk, events in records.load(run.pk for run in runs).items()}
+    spared = set()
+    for run in runs:
+        state = states[run.pk]
+        writing = any(use.writes and use.outcome is None for use in state.uses.values())
+        if run.pk in asking or writing or state.paused or state.held_steps:
+            spared.add(run.root_id or run.pk)
+    for run in runs:
+        if run.parent_id is None and run.pk not in spared:
+            cancel(run, actor.name)
+            record(actor, "run.interrupted", run)
 
 
 def may_steer(run: Run, actor: Actor) -> bool:
@@ -231,6 +254,9 @@ def _settle_hold(run: Run, state: State, choice: e.Recovery, note: str, actor: A
         alone = choice == "retry" and actor.require_second_person(run.requester, run)
         inbox.deliver(run, e.OutcomeDecided(call=uses[0].call, action=choice, by=actor.name, note=note))
     elif steps := state.held_steps:
+        node = manifest_of(run.tenant_id, run.version_id).nodes[steps[0].node]
+        if choice == "mark_done" and not isinstance(node, ToolNode | AgentNode):
+            raise Conflict(_("Only a call to a tool or to another agent can be marked as done."))
         inbox.deliver(run, e.NodeRecovered(step=steps[0].key, action=choice, by=actor.name, note=note))
     else:
         raise Conflict(_("This run is neither paused nor held."))

@@ -35,7 +35,10 @@ class Step:
     work: Work = field(default_factory=Work)
     begun: bool = False  # some event concerns it, or a node inside it
     items: list[Any] | None = None
-    items_done: set[int] = field(default_factory=set)  # only a shortcut: the items' own steps say the same
+    # Only shortcuts: the items' own steps say the same.
+    open_items: list[int] = field(default_factory=list)
+    next_item: int = 0
+    retried: bool = False
     failure: e.NodeFailed | None = None
     recovery: e.NodeRecovered | None = None
     completed: e.NodeCompleted | None = None
@@ -43,6 +46,10 @@ class Step:
     @property
     def is_held(self) -> bool:
         return self.failure is not None and self.failure.then == "hold" and self.recovery is None
+
+    @property
+    def sent(self) -> dict[str, Any] | None:
+        return self.uses[-1].arguments if self.uses and self.completed and self.completed.how == "done" else None
 
     def results(self, unanswered: str = "") -> list[ToolResult]:
         """One for each call of the latest reply, since providers refuse a call that has none."""
@@ -56,7 +63,7 @@ class Step:
 
     def reopen(self) -> None:
         self.failure = self.recovery = None
-        self.work = Work()
+        self.work, self.retried = Work(), True
         self.chat.reopen()
         for use in self.uses:
             # A model deals with the outcomes of its own calls, except for a fault of configuration.
@@ -73,6 +80,7 @@ class State:
     steps: dict[str, Step] = field(default_factory=dict)
     _entered: set[str] = field(default_factory=set)
     failed: list[Step] = field(default_factory=list)  # at some time, if not now
+    fatal: defaultdict[str, list[Step]] = field(default_factory=lambda: defaultdict(list))  # by the container around
     continuations: int = 0
     completed: list[Step] = field(default_factory=list)
     outputs: defaultdict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))  # by scope and node
@@ -119,12 +127,31 @@ class State:
         self.uses[use.call] = use
         self.step(key, node).uses.append(use)
 
+    def fail(self, event: e.NodeFailed) -> None:
+        step = self.step(event.step, event.node)
+        if not (step.failure or step.retried):
+            self.failed.append(step)
+        step.failure = event
+        if event.then == "fail":
+            outer = event.step.rpartition("/")[0]
+            container, _, item = outer.rpartition("/")
+            self.fatal[container if item.isdigit() else outer].append(step)
+
+    def results(self, loop: Step) -> dict[str, Any]:
+        return {"results": [self.outputs[f"{loop.key}/{index}"] for index in range(len(loop.items or ()))]}
+
+    def output_of(self, step: Step) -> dict[str, Any] | None:
+        """A for-each node's output is not stored, since its items' outputs are."""
+        if step.completed is None:
+            return None
+        return self.results(step) if step.items is not None and step.completed.how == "done" else step.completed.output
+
     def complete(self, event: e.NodeCompleted) -> None:
         step = self.step(event.step, event.node)
         step.completed = event
         self.completed.append(step)
-        self.outputs[event.scope][event.node] = event.output
-        self.sent[event.scope][event.node] = step.uses[-1].arguments if step.uses and event.how == "done" else None
+        self.outputs[event.scope][event.node] = self.output_of(step)
+        self.sent[event.scope][event.node] = step.sent
         if event.secret:
             self.derived_secrets.append(event.output)
         if event.next:
@@ -139,6 +166,12 @@ class State:
     def reserved_usd(self) -> Decimal:
         holders: list[e.ModelRequested | e.AgentRequested] = [*self.reservations, *self.children.values()]
         return sum((each.reserved_usd for each in holders), Decimal(0))
+
+    @property
+    def awaits_effects(self) -> bool:
+        """A write was sent and its outcome is not settled, or a called agent may yet make one."""
+        writes = (use for use in self.uses.values() if use.writes and use.outcome is None)
+        return bool(self.children) or any(use.attempts or use.maybe_done for use in writes)
 
     @property
     def held_uses(self) -> list[Use]:

@@ -13,7 +13,11 @@ Job = Callable[[e.WorkStarted], e.WorkClosed]  # may raise Fault
 
 
 def unanswered(intent: e.WorkStarted, error: str, kind: e.FaultKind = "transient") -> e.WorkFailed:
-    retry_at = retry_time(intent.attempt) if kind == "transient" else None
+    if intent.kind == "agent":
+        # The called run goes on regardless, so its caller never stops looking: it only looks less often.
+        retry_at = retry_time(1, intent.attempt - 1)
+    else:
+        retry_at = retry_time(intent.attempt) if kind == "transient" else None
     return e.WorkFailed(call=intent.call, step=intent.step, error=error, kind=kind, retry_at=retry_at)
 
 

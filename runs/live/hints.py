@@ -6,6 +6,7 @@ from uuid import UUID
 from reins.core import valkey
 
 DELTA_SECONDS = 0.04
+RECAP_SECONDS = 1
 
 
 def run_group(tenant_id: UUID, run_id: UUID) -> str:
@@ -36,6 +37,7 @@ class Deltas:
         self._pieces: list[str] = []
         self._sent_pieces = self._sent_length = self._listeners = 0
         self._due = 0.0
+        self._recap_due = time.monotonic() + RECAP_SECONDS
 
     def __call__(self, text: str) -> None:
         self._pieces.append(text)
@@ -52,7 +54,9 @@ class Deltas:
     def _flush(self) -> None:
         text = "".join(self._pieces[self._sent_pieces :])
         listeners = self._publish(self._sent_length, text)
-        if listeners > self._listeners and self._sent_length:
-            self._publish(0, "".join(self._pieces))  # a reader has just joined, and missed the start
+        # Whoever joins has missed the start. Listeners are processes, so a second reader in one goes unnoticed.
+        if self._sent_length and (listeners > self._listeners or (listeners and time.monotonic() >= self._recap_due)):
+            self._publish(0, "".join(self._pieces))
+            self._recap_due = time.monotonic() + RECAP_SECONDS
         self._sent_pieces, self._sent_length = len(self._pieces), self._sent_length + len(text)
         self._listeners, self._due = listeners, time.monotonic() + DELTA_SECONDS

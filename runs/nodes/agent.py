@@ -18,6 +18,7 @@ from runs import actions, inbox
 from runs.engine import events as e
 from runs.engine import records, work
 from runs.engine.plan import Fault, Plan
+from runs.engine.secrecy import withheld
 from runs.engine.state import Step
 from runs.engine.store import Claim
 from runs.models import Run, Status
@@ -101,7 +102,14 @@ def _request(place: Place, node: AgentNode) -> None:
     left = max(plan.budget_usd - state.cost_usd - state.reserved_usd, Decimal(0))
     if left < called.spec.budget.run_usd and state.reserved_usd:
         return  # more may be left once the others are in
-    given = called.input.with_defaults(place.given or place.context["input"])
+    offered = place.given or place.context["input"] | place.context.get("secret", {})
+    # A secret passes only into a field that the called agent keeps secret too.
+    given = {
+        name: value if name in called.secret_fields and node.reads_secret else withheld(plan, value, derived=True)
+        for name, value in offered.items()
+        if value is not None or name not in node.reads_secret
+    }
+    given = called.input.with_defaults(given)
     if problems := called.input.problems(given):
         raise Fault("agent", "invalid", f"The input for {node.agent} is invalid: {'; '.join(map(str, problems))}")
     plan.emit(

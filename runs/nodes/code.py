@@ -9,6 +9,7 @@ from reins.core.schemas import Schema
 from runs.engine import events as e
 from runs.engine import work
 from runs.engine.plan import Fault
+from runs.engine.secrecy import withheld
 from runs.nodes.place import Place, Result
 
 TIMEOUT_SECONDS = 5
@@ -32,7 +33,6 @@ def advance(place: Place, node: CodeNode) -> Result | None:
         return Result(output)
     if work.is_idle(plan, step):
         secret = {"secret": place.context["secret"]} if node.reads_secret else {}
-        work.start(
-            plan, step, "code", partial(_job, node, place.given | secret, plan.manifest.node_outputs.get(place.name))
-        )
+        variables = withheld(plan, place.given, declared=node.reads_secret) | secret
+        work.start(plan, step, "code", partial(_job, node, variables, plan.manifest.node_outputs.get(place.name)))
     return None

@@ -11,7 +11,7 @@ from runs.engine import events as e
 from runs.engine import spend
 from runs.engine.plan import Fault, Stop
 from runs.nodes import agent, approval, code, containers, llm, retrieve, tool
-from runs.nodes.place import Place, Result
+from runs.nodes.place import Place, Result, bounded
 
 MOST_STEPS = 10_000
 
@@ -22,7 +22,7 @@ def _branch(place: Place, node: n.BranchNode) -> Result:
 
 
 def _end(place: Place, node: n.EndNode) -> Result:
-    return Result(fill(node.output, place.context))
+    return Result(bounded(fill(node.output, place.context), "output"))
 
 
 # Each answers None while it has something to wait for, and may raise Fault.
@@ -43,13 +43,15 @@ ADVANCE: dict[type[n.Node], Callable[[Place, Any], Result | None]] = {
 def _advance(place: Place) -> Result | None:
     plan, node = place.plan, place.node
     if not place.step.begun:
-        if len(plan.state.steps) > MOST_STEPS:
+        if len(plan.state.completed) >= MOST_STEPS:
             raise Fault("agent", "configuration", f"A run may take at most {MOST_STEPS} steps.")
         if node.max_visits and plan.state.visits[place.name] >= node.max_visits:
             raise Fault("agent", "invalid", f"It has been visited {node.max_visits} times, its `max_visits`.")
-        unwanted = node.when and not holds(node.when, place.outer_context())
-        if unwanted or (node.optional and spend.is_near_limit(plan)):
+        if node.optional and spend.is_near_limit(plan):
             return Result(None, "skipped")
+    # A person's retry grants one more visit, but the condition may be the very thing that failed.
+    if node.when and (place.step.retried or not place.step.begun) and not holds(node.when, place.outer_context()):
+        return Result(None, "skipped")
     return ADVANCE[type(node)](place, node)
 
 
@@ -89,21 +91,30 @@ def _after_failure(place: Place, failure: e.NodeFailed) -> Result | None:
     if failure.then == "fail" or recovery is None:
         return None
     if recovery.action == "compensate":
-        place.plan.emit(msgspec.structs.replace(failure, then="fail", kind="invalid"))
+        # Of the one kind that no container around the node can catch.
+        place.plan.emit(msgspec.structs.replace(failure, then="fail", kind="configuration"))
         return None
     return Result({"reference": recovery.note}) if recovery.action == "mark_done" else Result(None, "rejected")
 
 
-def _finish(place: Place, result: Result) -> e.Ending:
-    """A node with nowhere to go ends the run with its output."""
-    schema = place.plan.manifest.output
-    output = result.output or {}
+def _finish(place: Place, result: Result) -> None:
+    """A node with nowhere to go ends the run: with its output, or by failing, so that writes can still be undone."""
+    plan, step = place.plan, place.step
+    schema, output = plan.manifest.output, result.output or {}
+    if step.items is not None and result.how == "done":
+        output = plan.state.results(step)
+    error_class: e.ErrorClass = "agent"
     if result.how == "rejected":
-        error = f"{place.name} was rejected or skipped, and has no `rejected` edge."
-        return e.RunFailed(error=error, error_class="policy")
-    if schema and (problems := schema.problems(output)):
-        return e.RunFailed(error=f"The output misses its schema: {'; '.join(map(str, problems))}", error_class="agent")
-    return e.RunSucceeded(output=output, node=place.name)
+        error, error_class = f"{place.name} was rejected or skipped, and has no `rejected` edge.", "policy"
+    elif result.how == "failed" and step.failure:
+        error, error_class = step.failure.error, step.failure.error_class
+    elif schema and (problems := schema.problems(output)):
+        error = f"The output misses its schema: {'; '.join(map(str, problems))}"
+    else:
+        raise Stop(e.RunSucceeded(output=output, node=place.name))
+    plan.emit(
+        e.NodeFailed(step=place.key, node=place.name, error=error, error_class=error_class, kind="invalid", then="fail")
+    )
 
 
 def visit(place: Place) -> None:
@@ -118,7 +129,8 @@ def visit(place: Place) -> None:
         return
     following = node.rejected if result.how == "rejected" else result.next or node.next
     if not place.inner and following is None:
-        raise Stop(_finish(place, result))
+        _finish(place, result)
+        return
     place.plan.emit(
         e.NodeCompleted(
             step=place.key,
@@ -127,6 +139,6 @@ def visit(place: Place) -> None:
             how=result.how,
             scope=place.scopes[-1],
             next=following,
-            secret=isinstance(node, n.CodeNode) and bool(node.reads_secret),
+            secret=isinstance(node, n.CodeNode | n.AgentNode) and bool(node.reads_secret),
         )
     )

@@ -150,6 +150,7 @@ class Chat(FormPage):
             form.given,
             conversation_id=conversation_id,
             idempotency_key=key,
+            interrupt=True,
             actor=self.actor,
         )
         return redirect(f"{self.request.path}?conversation={run.conversation_id}")

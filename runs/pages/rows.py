@@ -58,6 +58,11 @@ class Row:
     notes: list[str] = field(default_factory=list)
     originals: list[Event] = field(default_factory=list)
     child: str = ""  # the run of another agent that it called
+    step: str = ""  # the visit that it belongs to
+    depth: int = 0
+    node: str = ""  # these three are a heading's
+    symbol: str = ""
+    anchor: str = ""
     seconds: float = 0
     left: float = 0  # percent of the run's time
     width: float = 0
@@ -72,18 +77,18 @@ class Row:
     @property
     def gist(self) -> str:
         """Its text; a tool's JSON without the punctuation, unless the summary was cut short."""
-        if self.kind == "tool" and self.text.startswith("{"):
+        if self.kind in ("tool", "node") and self.text.startswith("{"):
             with suppress(Refusal):
                 return _inline(load_json(self.text))
         return self.text
 
     @property
     def icon(self) -> str:
-        return ICONS[self.kind]
+        return self.symbol or ICONS[self.kind]
 
     @property
     def is_span(self) -> bool:
-        return self.kind in ("model", "approval", "work") or self.attempts > 0
+        return self.kind in ("model", "approval", "work") or self.attempts > 0 or bool(self.anchor)
 
     @property
     def name(self) -> str:

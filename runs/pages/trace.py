@@ -1,7 +1,7 @@
 """A run's stored, masked events as rows: one for each call, approval and intervention."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -10,40 +10,79 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from agents.nodes import Node
 from runs.engine.driver import LOST
 from runs.engine.values import as_text
 from runs.models import Approval, Event, Status
+from runs.pages.outline import Outline
+from runs.pages.remarks import remark
 from runs.pages.rows import Kind, Row, Tone
 
 THINNEST_BAR = 1.2  # percent
 
 
 class Trace:
-    def __init__(self, events: Iterable[Event]) -> None:
+    def __init__(self, events: Iterable[Event], nodes: Mapping[str, Node] | None = None) -> None:
+        """With a flow's `nodes`, the timeline nests each call under its node."""
         self.rows: list[Row] = []
         self.calls: dict[int, Row] = {}
         self.approvals: dict[int, Row] = {}
-        self.failures: dict[str, Row] = {}  # by step
         self.budget: dict[str, Any] = {}  # where the run's own limits replace the agent's
-        self._works: dict[str, Row] = {}
-        readers = {"model": self._model, "tool": self._tool, "approval": self._approval, "question": self._question}
-        readers |= {"node": self._node, "loop": self._node, "work": self._work, "agent": self._work}
+        self.outline = Outline(nodes or {})
+        self._works: dict[str, Row] = {}  # by step
+        self._children: dict[str, Row] = {}  # by run
+        readers = {
+            f"{family}.{name}": reader
+            for family, names, reader in (
+                ("model", "requested called failed", self._model),
+                ("tool", "requested invalid started status_asked limited refused completed failed", self._tool),
+                ("tool", "outcome_unknown outcome_decided", self._tool),
+                ("tool", "edited", self._edit),
+                ("cost", "charged", self._charge),
+                ("approval", "requested endorsed granted rejected", self._approval),
+                ("question", "asked", self._question),
+                ("node", "completed failed recovered", self._node),
+                ("loop", "started", self._node),
+                ("work", "started done failed", self._work),
+                ("agent", "requested working ended returned", self._work),
+            )
+            for name in names.split()
+        }
         for event in events:
             self.budget |= {name: event.data[name] for name in ("budget_usd", "budget_tokens") if event.data.get(name)}
-            row = readers.get(event.type.partition(".")[0], self._run)(event, event.data)
+            row = readers.get(event.type, self._run)(event, event.data)
             if event.digest:
                 row.originals.append(event)
             if LOST in event.data.get("error", "") and row.kind not in ("end", "node"):
                 self._add(event, "recovery", _("Taken over by another worker"), text=LOST)
 
+    def _place(self, event: Event, row: Row) -> Row:
+        of = self.calls.get(event.data.get("call", 0))
+        row.step = event.data.get("step") or (of.step if of else "")
+        if row.step:
+            self.outline.heading(row.step, event)
+        self.rows.append(row)
+        return row
+
     def _add(self, event: Event, kind: Kind, title: str, **fields: Any) -> Row:
         fields = {"end": event.at, "call": event.data.get("call", 0)} | fields
-        self.rows.append(Row(event.seq, kind, title, event.at, **fields))
-        return self.rows[-1]
+        return self._place(event, Row(event.seq, kind, title, event.at, **fields))
+
+    def _charge(self, event: Event, data: dict[str, Any]) -> Row:
+        row = (self.approvals if data["kind"] == "approval" else self.calls)[data["call"]]
+        row.cost = (row.cost or 0) + Decimal(data["cost_usd"])
+        return row
+
+    def _edit(self, event: Event, data: dict[str, Any]) -> Row:
+        tool, row = self.calls[data["call"]], self.approvals[data["call"]]
+        row.close(event.at, _("Changed by %(by)s") % data, "grey", data.get("reason", ""))
+        tool.notes.append(_("First requested with %(arguments)s") % {"arguments": tool.arguments_text})
+        tool.arguments = data["arguments"]
+        return row
 
     def _model(self, event: Event, data: dict[str, Any]) -> Row:
         if event.type == "model.requested":
-            title = _("Model %(model)s") % data
+            title = (_("Summary by %(model)s") if data.get("summarizes") else _("Model %(model)s")) % data
             self.calls[data["call"]] = row = self._add(
                 event, "model", title, end=None, state=_("Writing"), tone="blue", attempts=data["attempt"]
             )
@@ -58,7 +97,8 @@ class Trace:
             asked = _("Asked for %(tools)s") % {"tools": ", ".join(dict.fromkeys(data["tools"]))}
             answered = _("Cut off by the output limit") if data["finish"] == "length" else _("Answered")
             row.close(event.at, asked if row.calls_tools else answered, "grey", data["summary"])
-            row.notes.append(_("Served by %(model)s") % {"model": data["served_by"]})
+            served = _("Answered from the cache") if data.get("cached") else _("Served by %(served_by)s") % data
+            row.notes.append(served)
         return row
 
     def _tool(self, event: Event, data: dict[str, Any]) -> Row:
@@ -75,6 +115,14 @@ class Trace:
             case "tool.started":
                 row.start = row.start if row.attempts else event.at
                 row.end, row.state, row.tone, row.attempts = None, _("Sent"), "blue", row.attempts + 1
+            case "tool.status_asked":
+                row.state, row.tone = _("Asking whether it happened"), "blue"
+                row.notes.append(_("Its answer was lost, so the service was asked whether it happened"))
+            case "tool.limited":
+                row.state = (
+                    _("Waiting for its rate limit") if data["limit"] == "rate_limit" else _("Its breaker is open")
+                )
+                row.tone = "blue"
             case "tool.completed":
                 status, done = _("Answered HTTP %(status)d") % data, data["status"] < 400
                 row.close(event.at, _("Done") if done else status, "green" if done else "red", data["summary"])
@@ -86,7 +134,8 @@ class Trace:
                 row.close(event.at, _("Failed"), "red", data["error"])
             case "tool.refused" | "tool.invalid":
                 row.start = row.start if row.attempts else event.at
-                row.close(event.at, _("Refused, not sent"), "red", data["reason"])
+                state = _("Refused, not sent") if event.type == "tool.refused" else _("Invalid, not sent")
+                row.close(event.at, state, "red", data["reason"])
             case "tool.outcome_unknown":
                 row.close(event.at, _("Outcome unknown"), "yellow", data["error"])
             case "tool.outcome_decided":
@@ -106,50 +155,48 @@ class Trace:
         return self._add(event, "recovery", titles[data["action"]] % data, state=of.title, text=data["note"])
 
     def _node(self, event: Event, data: dict[str, Any]) -> Row:
-        if event.type == "node.recovered":
-            return self._recovery(event, self.failures[data["step"]])
-        row = self._add(event, "node", _("Node %(node)s") % data)
-        if event.type == "node.failed":
-            self.failures[data["step"]], row.held = row, data["then"] == "hold"
-            row.close(event.at, _("Failed"), "red", data["error"])
-        elif event.type == "loop.started":
-            row.state = _("Items: %(count)d") % data
-        else:
-            states = {"skipped": _("Skipped"), "rejected": _("Rejected"), "failed": _("Went on after failing")}
-            row.state = states.get(data.get("how", ""), _("Finished"))
-            row.text = as_text(data["output"]) if data["output"] else ""
-        return row
+        row = self.outline.read(event, data)
+        if event.type != "node.recovered":
+            return row
+        if data["action"] == "retry":
+            self.outline.reopen(data["step"])
+        return self._recovery(event, row)
 
     def _work(self, event: Event, data: dict[str, Any]) -> Row:
         """Code, retrieval or another agent: one row for the node's visit, however often it is woken."""
         if event.type == "agent.ended":
-            return next(row for row in self._works.values() if row.child == data["run_id"])
-        if data["step"] not in self._works:
-            self._works[data["step"]] = self._add(event, "work", data.get("agent") or data["node"])
+            return self._children[data["run_id"]]
+        if data["step"] not in self._works or event.type == "agent.requested":
+            title = data.get("agent") or (_("Code") if data.get("kind") == "code" else _("Knowledge search"))
+            self._works[data["step"]] = self._add(event, "work", title)
         row = self._works[data["step"]]
+        if data.get("kind") in ("code", "retrieve") and event.type == "work.started":
+            row.attempts += 1
         match event.type:
             case "work.done":
                 row.close(event.at, _("Done"), "green")
             case "work.failed":
                 row.close(event.at, _("Failed"), "red", data["error"])
+                row.notes.append(_("Attempt %(number)d: %(error)s") % {"number": row.attempts, "error": data["error"]})
             case "agent.returned":
                 tone: Tone = "green" if data["status"] == Status.SUCCEEDED else "red"
                 row.close(event.at, str(Status(data["status"]).label), tone, data.get("error", ""))
                 row.cost = (row.cost or 0) + Decimal(data["cost_usd"])
             case _:
                 row.end, row.state, row.tone, row.child = None, _("Working"), "blue", data.get("run_id", row.child)
+                self._children[row.child] = row
         return row
 
     def _question(self, event: Event, data: dict[str, Any]) -> Row:
         text = str(data["arguments"].get("message", ""))
-        self.calls[data["call"]] = row = self._add(event, "node", data["node"], state=_("Asks a person"), text=text)
+        self.calls[data["call"]] = row = self._add(event, "node", _("Question"), text=text, symbol="help")
         return row
 
     def _approval(self, event: Event, data: dict[str, Any]) -> Row:
         tool = self.calls[data["call"]]
         if event.type == "approval.requested":
             waiting = _("Waiting for %(whom)s") % {"whom": Approval.Confirm(data["confirm"]).label}
-            title = _("Approval of %(tool)s") % {"tool": tool.name}
+            title = _("Approval of %(tool)s") % {"tool": tool.name} if tool.kind == "tool" else _("Decision")
             self.approvals[data["call"]] = row = self._add(event, "approval", title, state=waiting, tone="yellow")
             row.end = None
             row.notes.append(_("Bound to the hash %(hash)s") % data)
@@ -163,7 +210,8 @@ class Trace:
         elif event.type == "approval.granted":
             row.close(event.at, _("Approved by %(by)s") % data, "green")
         else:
-            row.close(event.at, _("Rejected by %(by)s") % data, "red", data["reason"])
+            state = _("Nobody decided in time") if data.get("expired") else _("Rejected by %(by)s") % data
+            row.close(event.at, state, "red", data["reason"])
             if tool.kind == "tool":
                 tool.start = event.at
                 tool.close(event.at, _("Never sent"), "grey")
@@ -174,6 +222,7 @@ class Trace:
             case "run.started":
                 return self._add(event, "input", _("Started by %(by)s") % data, text=as_text(data["input"]))
             case "run.continued":
+                self.outline.reopen()
                 return self._add(event, "recovery", _("Continued by %(by)s") % data)
             case "run.paused":
                 return self._add(event, "control", _("Paused by %(by)s") % data)
@@ -182,30 +231,29 @@ class Trace:
             case "cancel.requested":
                 return self._add(event, "control", _("Stopped by %(by)s") % data)
             case "run.succeeded":
+                if data.get("node"):
+                    self.outline.finish(event)
                 return self._end(event, _("Succeeded"), tone="green", text=as_text(data["output"]))
             case "run.cancelled":
                 return self._end(event, _("Cancelled"))
             case "run.failed" | "run.budget_exhausted":
                 title = _("Failed") if event.type == "run.failed" else _("Out of budget")
                 return self._end(event, title, tone="red", text=data["error"])
-        return self._add(event, "control", event.type)
+        return self._place(event, remark(event))
 
     def _end(self, event: Event, title: str, **fields: Any) -> Row:
-        for row in self.rows:
+        for row in (*self.rows, *self.outline.headings.values()):
             if row.end is None:
                 unsent = row.kind == "tool" and not row.attempts
                 row.start = event.at if unsent else row.start
                 row.close(event.at, _("Never sent") if unsent else _("Broken off"), "grey")
         return self._add(event, "end", title, **fields)
 
-    @property
-    def held(self) -> Row | None:
-        """What `resume_run` would settle next."""
-        return next((row for row in (*self.calls.values(), *self.failures.values()) if row.held), None)
-
     def timeline(self, now: datetime) -> list[Row]:
         """In order, each with its place on one time axis."""
         rows = sorted(self.rows, key=lambda row: (row.seq, row.kind == "tool"))
+        if self.outline.nodes:
+            rows = self.outline.nest(rows, now)
         for row in rows:
             if row.kind == "tool" and row.end is None and not row.attempts:
                 row.start = now

@@ -15,6 +15,8 @@ from runs.models import Approval, Run, Status
 from runs.pages.forms import ResumeForm, refusal_of
 from runs.pages.tables import RUNS, RunTable
 from runs.pages.trace import Trace
+from runs.recovery.holds import holds
+from runs.recovery.progress import progress_of
 from tenants.pages import ActionPage, ListPage, TemplatePage
 
 ROWS_PER_PAGE = 400
@@ -46,21 +48,31 @@ class RunList(ListPage):
 
 class RunPage(TemplatePage):
     template_name = "runs/run.html"
-    queryset = RUNS.select_related("agent", "key")
+    queryset = RUNS.select_related("agent", "key", "parent__agent")
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         run, now = self.object, timezone.now()
         manifest = manifest_of(run.tenant_id, run.version_id)
-        trace = Trace(run.events.filter(seq__lte=run.seq).order_by("seq"))
+        flow = manifest.spec.flow
+        trace = Trace(run.events.filter(seq__lte=run.seq).order_by("seq"), manifest.nodes if flow else None)
+        rows = trace.timeline(now)
+        page = Paginator(rows, ROWS_PER_PAGE).get_page(self.request.GET.get("page"))
+        numbers = {id(row): index // ROWS_PER_PAGE + 1 for index, row in enumerate(rows)}
+        addresses = {row: "" if number == page.number else f"?page={number}" for row, number in numbers.items()}
+        stranded = run.can_continue if run.dead_letter else run.error and run.status == Status.WAITING_USER
         budget = manifest.spec.budget
-        pending = APPROVALS.filter(run=run, status=Approval.Status.PENDING).order_by("id")
+        family = [run.pk, *run.descendants.values_list("pk", flat=True)] if manifest.agents else [run.pk]
+        pending = APPROVALS.visible_to(self.actor).filter(run__in=family, status=Approval.Status.PENDING).order_by("id")
         return super().get_context_data(
             run=run,
             manifest=manifest,
             pinned=[*manifest.models, *sorted(manifest.tools)],
-            page=Paginator(trace.timeline(now), ROWS_PER_PAGE).get_page(self.request.GET.get("page")),
+            page=page,
+            marks=flow and trace.outline.marks(addresses),
+            taken=trace.outline.taken,
+            progress=progress_of(run) if flow else None,
             cards=cards(list(pending), self.actor),
-            held=None if run.has_ended or run.status == Status.PAUSED else trace.held,
+            holds=holds([run] if stranded else []),
             budget={"budget_usd": budget.run_usd, "budget_tokens": budget.run_tokens} | trace.budget,
             layer=LAYERS.get(run.error_class),
             queue_wait=run.claimed_at and run.claimed_at - run.created_at,

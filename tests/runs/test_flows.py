@@ -3,8 +3,13 @@ import threading
 
 import pytest
 
+from reins.core.db.scope import briefly
+from runs.actions import find_agent, start_run
+from runs.nodes import containers
+from tenants.acting import acting
 from tests.desk import ORDER, agent_document
 from tests.servers import Answer, say
+from tests.stack import eventually
 
 pytestmark = pytest.mark.usefixtures("instant_retries")
 SECRET_INPUT = {"type": "object", "properties": {"message": {}, "phone": {"type": "string", "secret": True}}}
@@ -116,6 +121,10 @@ def test_a_form_asks_a_person_for_what_is_missing(open_desk):
         ("open('/etc/hostname').read()", "Error"),
         ("import socket", "Error"),
         ("1 / 0", "ZeroDivisionError"),
+        ("import time\nwhile True: time.sleep(2)", "TimeoutError"),
+        ("x = [0]\nfor _ in range(24): x = [x, x]\nx", "larger than 1 MB"),
+        ("x = []\nfor _ in range(500): x = [x]\nx", "nested"),
+        ("raise ValueError('a\\x00b')", "ValueError"),
     ],
 )
 def test_bad_code_fails_its_node_only(open_desk, source, cause):
@@ -186,6 +195,145 @@ def test_a_secret_reaches_the_tool_that_declares_it_and_no_prompt(open_desk):
     assert (run["status"], desk.service.requests[0].path) == ("SUCCEEDED", "/orders/13812345678-87654321831")
     assert not any(digit in desk.told for digit in ("1234", "4321"))
     assert "87654321831" not in json.dumps([event.data for event in desk.events(run)])
+
+
+def failing_once(mark, status=503, times=4):
+    answers = iter([Answer(status)] * times)
+    return lambda request: next(answers, ORDER) if mark in request.path else {"id": "R-1"}
+
+
+def group(**nodes):
+    return {"type": "parallel", "nodes": nodes}
+
+
+def undo(order):
+    return {"tool": "refund_order", "arguments": {"order_id": order, "amount": -5}}
+
+
+def test_a_retry_does_not_bypass_the_condition_that_failed(open_desk):
+    desk = open_desk(agent=flow(look=look_up(next="pay"), pay=refund(when="look.eligible", next="done"), done=end()))
+    run = resume(desk, desk.run())
+    assert (run["status"], run["approvals"], "look.eligible" in run["error"]) == ("WAITING_USER", [], True)
+
+
+def test_a_retry_after_max_visits_grants_one_more(open_desk):
+    desk = open_desk(agent=flow(poll=look_up(next="poll", max_visits=2, on_error="hold")))
+    run = resume(desk, desk.run())
+    assert (run["status"], len(desk.service.requests)) == ("WAITING_USER", 3)
+
+
+def test_a_failure_deep_inside_ends_the_run_without_waiting_for_an_approval_beside_it(open_desk):
+    desk = open_desk(service=failing_once("A-1"), agent=flow(outer=group(inner=group(pay=refund(), look=look_up()))))
+    run = desk.run()
+    assert (run["status"], run["dead_letter"], run["approvals"][0]["status"]) == ("FAILED", True, "cancelled")
+    assert approve(desk, resume(desk, run))["status"] == "SUCCEEDED"
+
+
+@pytest.mark.parametrize("answer", [{"id": "R-1"}, Answer(500)])
+def test_a_write_in_flight_when_its_sibling_fails_is_settled_and_can_be_undone(open_desk, answer):
+    def service(request):
+        if request.json["amount"] < 0:
+            return {}
+        if request.json["amount"] == 1:
+            return Answer(422)
+        with briefly():
+            eventually(lambda: "node.failed" in desk.types(run))
+        return answer
+
+    desk = open_desk(
+        service=service, agent=flow(both=group(pay=refund(compensate=undo("A-1")), bad=refund(1, on_error="fail")))
+    )
+    run = desk.run()
+    desk.decide(run, index=0)
+    run = approve(desk, run)
+    if isinstance(answer, Answer):
+        assert (run["status"], "Outcome unknown" in run["error"]) == ("WAITING_USER", True)
+        resume(desk, run, "mark_done")
+    assert (approve(desk, run)["status"], desk.writes[-1].json["amount"]) == ("FAILED", -5)
+
+
+def test_each_turn_of_a_loop_is_undone_with_its_own_values(open_desk):
+    numbers = iter(range(9))
+    agent = flow(look=look_up(next="pay", max_visits=2), pay=refund(next="look", compensate=undo("{{ look.id }}")))
+    desk = open_desk(service=lambda request: {"id": f"N{next(numbers)}"}, agent=agent)
+    run = desk.run()
+    for _ in range(4):
+        run = approve(desk, run)
+    assert (run["status"], run["dead_letter"]) == ("FAILED", False)
+    assert [write.json["order_id"] for write in desk.writes[2:]] == ["N2", "N0"]
+
+
+def test_an_undo_is_not_caught_by_the_container_around_the_held_node(open_desk):
+    inner = group(boom=code("1 / 0", on_error="hold")) | {"on_error": "done", "next": "done"}
+    desk = open_desk(agent=flow(pay=refund(next="inner", compensate=undo("A-1")), inner=inner, done=end()))
+    run = approve(desk, desk.run())
+    desk.cast.operator.post(f"/runs/{run['id']}/resume", {"action": "mark_done"}, expect=409)
+    assert (approve(desk, resume(desk, run, "compensate"))["status"], len(desk.writes)) == ("FAILED", 2)
+
+
+def test_a_rejection_with_no_edge_offers_to_undo_earlier_writes(open_desk):
+    ask = {"type": "approval", "message": "Ship?"}
+    desk = open_desk(agent=flow(pay=refund(next="ask", compensate=undo("A-1")), ask=ask))
+    run = approve(desk, approve(desk, approve(desk, desk.run()), "reject"))
+    assert (run["status"], run["error_class"], len(desk.writes)) == ("FAILED", "policy", 2)
+
+
+def test_a_thousand_items_are_each_visited_a_fixed_number_of_times(open_desk, monkeypatch):
+    passes, run_dag = [], containers._run_dag
+    monkeypatch.setattr(containers, "_run_dag", lambda *args: passes.append(1) or run_dag(*args))
+    nodes = {"one": code("item", {"item": "{{ item }}"}, when="item < 20 or item.fails", on_error="skip")}
+    each = {"type": "for_each", "items": list(range(1000)), "nodes": nodes, "next": "done"}
+    desk = open_desk(agent=flow(each=each, done=end(last="{{ each.results[19].one }}", n="{{ each.results|length }}")))
+    assert desk.run()["output"] == {"last": {"result": 19}, "n": 1000}
+    assert len(passes) < 1200
+
+
+def test_what_a_template_builds_is_bounded_and_storable(open_desk):
+    big = code("{'text': 'a b ' * 200_000}", next="route")
+    route = {"type": "branch", "cases": [{"when": "input.message == 'huge'", "next": "huge"}], "else": "nul"}
+    huge, nul = end(**dict.fromkeys("abcdef", "{{ big.text }}")), end(text='{{ "a\\u0000b" }}')
+    desk = open_desk(agent=flow(big=big, route=route, huge=huge, nul=nul))
+    assert desk.run()["output"] == {"text": "a\ufffdb"}
+    run = desk.run("huge")
+    assert (run["status"], "at most 4 MB" in run["error"]) == ("FAILED", True)
+    assert max(len(json.dumps(event.data)) for event in desk.events(run)) < 1000
+
+
+def test_an_echoed_secret_is_withheld_from_code_that_does_not_declare_it(open_desk):
+    nodes = flow(
+        look=look_up("{{ secret.phone }}", reads_secret=["phone"], next="mirror"),
+        mirror=code("path[::-1]", {"path": "{{ look.path }}"}),
+    )
+    desk = open_desk(service=lambda request: {"path": request.path}, agent=nodes | {"input": SECRET_INPUT})
+    assert desk.run(input={"phone": "13812345678"})["output"] == {"result": "********/sredro/"}
+
+
+def test_a_called_agent_gets_a_secret_only_in_a_secret_field(open_desk, shop):
+    desk = open_desk(say("."), service=lambda request: {"path": request.path})
+    look = look_up("{{ secret.phone }}", reads_secret=["phone"], next="ask")
+    helper = flow(look=look, ask={"type": "llm"})
+    given = {"message": "{{ look.path }}", "phone": "{{ secret.phone }}"}
+    caller = flow(look=look, ask={"type": "agent", "agent": "helper", "with": given, "reads_secret": ["phone"]})
+    applied = shop.builder.apply(
+        agent_document(name="helper", input=SECRET_INPUT, **helper), agent_document(input=SECRET_INPUT, **caller)
+    )
+    shop.builder.post(f"/versions/{applied['support']['version_id']}/deploy", {"environment": "dev"})
+    desk.run(input={"phone": "opensesame"})
+    desk.drive(shop.builder.get("/runs")["results"][0])
+    assert [request.path for request in desk.service.requests] == ["/orders/opensesame"] * 2
+    assert desk.told == "/orders/********"
+
+
+def test_a_new_message_interrupts_a_run_but_not_its_approval_or_unknown_outcome(open_desk, shop):
+    desk = open_desk(service=lambda request: Answer(500), agent=flow(pay=refund()))
+    unknown = approve(desk, desk.run())
+    same = {"conversation_id": unknown["conversation_id"]}
+    asking, working, elsewhere = desk.run(**same), desk.submit(**same), desk.submit()
+    actor, agent = shop.builder.actor, desk.row(unknown).agent_id
+    with acting(actor):
+        start_run(find_agent(str(agent), actor), "dev", {"message": "No, wait"}, **same, interrupt=True, actor=actor)
+    states = [desk.get(run)["status"] for run in (unknown, asking, working, elsewhere)]
+    assert states == ["WAITING_USER", "WAITING_USER", "CANCELLED", "QUEUED"]
 
 
 def with_helper(open_desk, shop, *turns, helper):

@@ -188,7 +188,7 @@ def test_the_trace_has_a_row_for_each_step(shop, open_desk, instant_retries):
     ]
     for text in (
         "attempt 2",
-        "Refused, not sent",
+        "Invalid, not sent",
         "Rejected by operator",
         "Never sent",
         "T-77",
@@ -264,6 +264,8 @@ def test_pages_use_a_fixed_number_of_queries(shop, open_desk):
                 page(shop.builder, path)
             yield len(queries)
 
+    desk.drive(runs_of(desk)[-1])
+    send(desk, "Again", path=url)  # a repeated request's card also names the first
     few = list(counts())
     for _ in range(3):
         send(desk, "Again", path=url)
@@ -272,8 +274,8 @@ def test_pages_use_a_fixed_number_of_queries(shop, open_desk):
 
 
 def test_a_long_trace_is_paged(shop, open_desk):
-    many = call(*[("lookup_order", {"order_id": "A-1"})] * 30)
-    desk = open_desk(*[many] * 14, say("Done"), agent={"max_turns": 20})
+    many = [call(*[("lookup_order", {"order_id": f"A-{turn}-{each}"}) for each in range(30)]) for turn in range(14)]
+    desk = open_desk(*many, say("Done"), agent={"max_turns": 20})
     run = desk.run()
     assert desk.row(run).seq > 1000
     pages = [titles(page(shop.viewer, f"/runs/{run['id']}?page={number}")) for number in (1, 2)]

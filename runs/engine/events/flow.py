@@ -5,15 +5,18 @@ from typing import TYPE_CHECKING, Any, Literal
 from uuid import UUID
 
 from runs.engine.events.base import ErrorClass, Event, Intent, Recovery
+from runs.engine.values import as_text
 
 if TYPE_CHECKING:
     from agents.manifest import Manifest
+    from runs.engine.redaction import Redactor
     from runs.engine.state import State
 
 # transient: its retries ran out. denied: it lacks a permission or an input. invalid: its result is unusable.
 # configuration: trying again cannot help.
 FaultKind = Literal["transient", "denied", "invalid", "configuration"]
 SECRET = {"sensitive": True}
+LONGEST_SHOWN = 500
 
 
 class LoopStarted(Event, tag="loop.started"):
@@ -44,6 +47,11 @@ class NodeCompleted(Event, tag="node.completed"):
     def schema(self, manifest: "Manifest") -> Any:
         return SECRET if self.secret else manifest.output_document(self.node)
 
+    def shown(self, redactor: "Redactor") -> dict[str, Any]:
+        shown = super().shown(redactor)
+        text = as_text(shown["output"])
+        return shown if len(text) <= LONGEST_SHOWN else {"output": {"message": f"{text[:LONGEST_SHOWN]}…"}}
+
 
 class NodeFailed(Event, tag="node.failed"):
     step: str
@@ -54,9 +62,7 @@ class NodeFailed(Event, tag="node.failed"):
     then: Literal["hold", "fail", "go_on"]
 
     def apply(self, state: "State") -> None:
-        step = state.step(self.step, self.node)
-        step.failure = self
-        state.failed.append(step)
+        state.fail(self)
 
 
 class NodeRecovered(Event, tag="node.recovered"):

@@ -13,6 +13,7 @@ const holder = (path) => all("[data-socket]").find((each) => each.dataset.socket
 function renew(region, fresh) {
   const opened = new Set(all("details[open]", region).map((each) => each.id));
   for (const each of all("details", fresh)) each.open = opened.has(each.id);
+  const scrolled = region.querySelector(".flow-canvas")?.scrollLeft;
   const old = new Map([...region.children].filter((each) => each.id).map((each) => [each.id, each]));
   // An unchanged stamp keeps the element itself, and with it whatever is being typed there.
   const wanted = [...fresh.childNodes].map((each) => {
@@ -30,6 +31,7 @@ function renew(region, fresh) {
   const keep = new Set(wanted);
   for (const each of [...region.childNodes]) if (!keep.has(each)) each.remove();
   wanted.forEach((each, index) => region.childNodes[index] === each || region.insertBefore(each, region.childNodes[index]));
+  if (scrolled) region.querySelector(".flow-canvas")?.scrollTo(scrolled, 0);
   for (const name of ["socket", "after"]) {
     if (name in fresh.dataset) region.dataset[name] = fresh.dataset[name];
     else delete region.dataset[name];

@@ -1,0 +1,43 @@
+"""Rows for events that open and close nothing: routing, budgets, rehearsals, and any that this page does not know."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from runs.models import Event
+from runs.pages.rows import Kind, Row
+
+PLUMBING = {
+    "step",
+    "node",
+    "call",
+    "reason",
+    "error",
+    "since",
+    "until",
+    "gives_up_at",
+    "after",
+    "continuation",
+    "entry",
+}
+
+
+def _title(name: str) -> tuple[Kind, str] | None:
+    titles: dict[str, tuple[Kind, str]] = {
+        "route.waiting": ("control", _("Waiting for a turn at the model")),
+        "route.fell_back": ("recovery", _("Fell back to another model")),
+        "budget.acted": ("control", _("The budget's policy acted")),
+        "budget.refused": ("refusal", _("A shared budget cannot cover the next call")),
+        "rehearsal.staged": ("control", _("Staged, and not really called")),
+        "rehearsal.diverged": ("recovery", _("The replay departs from its source")),
+        "rehearsal.would_wait": ("recovery", _("A real run would now wait for a person")),
+    }
+    return titles.get(name)
+
+
+def remark(event: Event) -> Row:
+    data: dict[str, Any] = event.data
+    kind, title = _title(event.type) or ("control", event.type)
+    facts = {name: value for name, value in data.items() if name not in PLUMBING and not name.endswith("_id")}
+    text = data.get("reason") or data.get("error") or ""
+    return Row(event.seq, kind, title, event.at, event.at, text=str(text), arguments=facts or None)
