@@ -104,3 +104,31 @@ def test_a_queue_that_lost_its_connection_catches_up_and_keeps_what_was_typed(vi
     expect(operator.locator(".receipt")).to_contain_text("The call was never sent.")
     expect(user.locator(".answer")).to_contain_text("It has not shipped yet.")
     assert refunds(reins) == before
+
+
+def test_calls_are_edited_and_approved_one_after_another_by_keyboard(visit, reins):
+    operator, builder = sign_in(visit, reins, "operator"), sign_in(visit, reins, "builder")
+    operator.goto("/approvals")
+    builder.get_by_role("link", name="Chat with support").click()
+    for count, amount in enumerate((5, 7), 1):
+        builder.get_by_label("Message").fill(f"Refund ${amount} on A-1043")
+        builder.get_by_label("Message").press("Enter")
+        expect(builder.get_by_text("Waiting for an operator")).to_have_count(count)
+    cards = operator.locator("#queue .approval")
+    expect(cards.last).to_contain_text("Another call has the same order_id")
+
+    operator.keyboard.press("j")
+    operator.keyboard.press("a")
+    expect(operator.locator(".receipt")).to_contain_text("Sent once")
+    expect(cards).to_be_focused()
+    expect(cards).to_contain_text("already sent")
+
+    operator.keyboard.press("e")
+    operator.get_by_label("Amount in dollars").fill("6")
+    operator.get_by_role("button", name="Save and review").click()
+    operator.set_viewport_size({"width": 375, "height": 740})
+    expect(cards.first).to_contain_text("Edited by")
+    assert operator.evaluate("document.documentElement.scrollWidth") <= 375
+    operator.get_by_role("button", name="Approve").click()
+    expect(builder.locator(".answer").last).to_contain_text("not as you asked")
+    assert [each["amount"] for each in refunds(reins) if each["order_id"] == "A-1043"] == [5, 6]

@@ -120,9 +120,15 @@ def test_rules_and_classification_refuse_before_anyone_is_asked(open_desk):
     desk = open_desk(*ECHO, refund={"rules": rules}, lookup={"classification": "internal"})
     assert (desk.run("A-1 101")["approvals"], desk.told) == ([], "Not called: At most $100.")
     assert desk.run("A-1 101", metadata={"vip": True})["status"] == "WAITING_USER"
-    assert (desk.run("card 4111 1111 1111 1111 5")["approvals"], "a card number" in desk.told) == ([], True)
     desk.run("ann@example.com")
     assert (desk.service.requests, "order_id: This holds an email address" in desk.told) == ([], True)
+
+
+def test_a_card_number_goes_only_to_a_restricted_tool(open_desk):
+    card = {"order_id": "4111 1111 1111 1111"}
+    turns = call(("lookup_order", card)), call(("refund_order", REFUND | card))
+    desk = open_desk(*turns, say("."), lookup={"classification": "restricted"})
+    assert (desk.run()["approvals"], len(desk.service.requests), "a card number" in desk.told) == ([], 1, True)
 
 
 def test_a_tool_node_that_breaks_a_rule_is_held(open_desk):
