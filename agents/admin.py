@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from agents.models import Agent, AgentVersion, Deployment
+from agents.models import Agent, AgentVersion, Deployment, ToolTrial, WriteGrant
 from tenants.support.admin.visits import ContentAdmin, VersionAdmin
 
 
@@ -23,3 +23,16 @@ class DeploymentAdmin(ContentAdmin):
     list_display = fields = ("agent", "environment", "version")
     list_select_related = ("agent", "version__resource")
     list_filter = ("environment",)
+
+
+@admin.register(WriteGrant)
+class WriteGrantAdmin(ContentAdmin):
+    list_display = fields = ("agent", "tool_version", "status", "requester", "decided_by", "decided_at")
+    list_select_related = ("agent", "tool_version__resource", "requester", "decided_by")
+    list_filter = ("status",)
+
+
+@admin.register(ToolTrial)
+class ToolTrialAdmin(ContentAdmin):
+    list_display = fields = ("tool_version", "replaced", "author", "ends_at")
+    list_select_related = ("tool_version__resource", "author")

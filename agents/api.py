@@ -6,12 +6,14 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents import actions, validation
-from agents.models import Agent, AgentVersion
+from agents import actions, validation, write_grants
+from agents.models import Agent, AgentVersion, WriteGrant
+from agents.tables import GrantFilter
 from reins.core.api import Body, ProblemSerializer
 from tenants.api.base import Api
 from tenants.models import Environment
 from tenants.resources.api import ResourceApi, ResourceSerializer, VersionSerializer
+from tools.registry.api import ReasonSerializer
 
 
 class AgentSerializer(ResourceSerializer):
@@ -44,6 +46,21 @@ class ValidationSerializer(serializers.Serializer[Any]):
     errors = ProblemSerializer(many=True)  # type: ignore[assignment]
 
 
+class WriteGrantSerializer(serializers.Serializer[WriteGrant]):
+    id = serializers.UUIDField()
+    agent = serializers.CharField()
+    tool = serializers.CharField(source="tool_version")
+    status = serializers.ChoiceField(WriteGrant.Status.choices)
+    requester = serializers.CharField(allow_null=True)
+    reason = serializers.CharField(allow_blank=True)
+    decided_by = serializers.CharField(allow_null=True)
+    decided_at = serializers.DateTimeField(allow_null=True)
+
+
+class RequestedGrantsSerializer(serializers.Serializer[Any]):
+    requested = WriteGrantSerializer(many=True)
+
+
 @extend_schema_view(versions=extend_schema(responses=AgentVersionSerializer(many=True)))
 class Agents(ResourceApi):
     queryset = Agent.objects.select_related("project").prefetch_related("deployments")
@@ -69,3 +86,32 @@ class Versions(mixins.RetrieveModelMixin, Api[AgentVersion]):
         version = self.get_object()
         actions.deploy(version, **self.body(DeploySerializer), actor=self.actor)
         return self.answer(version)
+
+    @extend_schema(request=ReasonSerializer, responses=RequestedGrantsSerializer)
+    @action(detail=True, methods=["post"], url_path="request-grants")
+    def request_grants(self, request: Request, pk: str) -> Response:
+        """Ask for each write grant that this version lacks for staging and prod."""
+        grants = write_grants.request(self.get_object(), **self.body(ReasonSerializer), actor=self.actor)
+        return Response(RequestedGrantsSerializer({"requested": grants}).data)
+
+
+class WriteGrants(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[WriteGrant]):
+    queryset = WriteGrant.objects.select_related("agent", "tool_version__resource", "requester", "decided_by")
+    serializer_class = WriteGrantSerializer
+    filterset_class = GrantFilter
+
+    def _decide(self, *, approve: bool) -> Response:
+        grant = self.get_object()
+        return self.answer(write_grants.decide(grant, approve=approve, **self.body(ReasonSerializer), actor=self.actor))
+
+    @extend_schema(request=ReasonSerializer)
+    @action(detail=True, methods=["post"])
+    def approve(self, request: Request, pk: str) -> Response:
+        """Its requester cannot."""
+        return self._decide(approve=True)
+
+    @extend_schema(request=ReasonSerializer)
+    @action(detail=True, methods=["post"])
+    def reject(self, request: Request, pk: str) -> Response:
+        """Also revokes one that was granted."""
+        return self._decide(approve=False)

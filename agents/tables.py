@@ -7,7 +7,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django_filters.filterset import FilterSet
 
-from agents.models import Deployment
+from agents.models import Deployment, WriteGrant
 from reins.core.tables import StatusColumn, Table, TimeColumn
 from reins.core.ui.marks import badge
 from tenants.models import Environment
@@ -54,3 +54,19 @@ class VersionTable(Table):
 
     def render_hash(self, value: str) -> str:
         return value[:12]
+
+
+class GrantTable(Table):
+    agent = tables.Column(_("Agent"), linkify=True)
+    tool_version = tables.Column(_("May write with"), linkify=True)
+    status = StatusColumn(_("Status"))
+    requester = tables.Column(_("Requested by"))
+    decided_by = tables.Column(_("Decided by"))
+    reason = tables.Column(_("Reason"), attrs={"td": {"class": "text-secondary"}})
+    decision = tables.TemplateColumn(template_name="agents/grant_decision.html", verbose_name="")
+
+
+class GrantFilter(FilterSet):
+    agent = django_filters.CharFilter("agent__name", label=_("Agent"))
+    tool = django_filters.CharFilter("tool_version__resource__name", label=_("Tool"))
+    status = django_filters.ChoiceFilter(choices=WriteGrant.Status.choices, label=_("Status"), empty_label=_("Any"))

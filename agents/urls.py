@@ -1,10 +1,11 @@
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
-from agents import views
-from agents.api import Agents, Versions
+from agents import grant_views, trials, views
+from agents.api import Agents, Versions, WriteGrants
 from reins.core import menu
 from tenants.api.base import routes
+from tools.registry import usage
 
 pages = [
     path("agents", views.AgentList.as_view(), name="agents"),
@@ -17,7 +18,13 @@ pages = [
     path("agents/versions/<uuid:pk>", views.VersionPage.as_view(), name="agent-version"),
     path("agents/versions/<uuid:pk>/deploy", views.Deploy.as_view(), name="agent-deploy"),
     path("agents/versions/<uuid:pk>/update", views.UpdatePins.as_view(), name="agent-update"),
+    path("agents/versions/<uuid:pk>/request-grants", grant_views.RequestGrants.as_view(), name="grants-request"),
+    path("tools/grants", grant_views.GrantList.as_view(), name="write-grants"),
+    path("tools/grants/<uuid:pk>/approve", grant_views.Grant.as_view(), name="write-grant-approve"),
+    path("tools/grants/<uuid:pk>/reject", grant_views.Refuse.as_view(), name="write-grant-reject"),
 ]
-api = routes(agents=Agents, versions=Versions)
+api = routes(agents=Agents, versions=Versions, write_grants=WriteGrants)
+
+usage.SUPPLIERS.append(trials.supply_agents)
 
 menu.add(menu.Entry("work", 15, _("Agents"), "agents", "robot"))

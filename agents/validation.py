@@ -15,6 +15,7 @@ from reins.core.specs import schema_problems
 from tenants.models import Environment, Member
 from tools.llm.models import ModelVersion
 from tools.llm.pricing import price_of
+from tools.mcp import drift
 from tools.registry import switches
 from tools.registry.models import ToolVersion
 
@@ -34,7 +35,7 @@ def faults(spec: AgentSpec) -> Iterator[Problem]:
     yield from FlowChecks(spec).problems()
 
 
-def _disabled(version: AgentVersion | ModelVersion | ToolVersion, off: dict[UUID, str]) -> str | None:
+def disabled(version: AgentVersion | ModelVersion | ToolVersion, off: dict[UUID, str]) -> str | None:
     for subject in (version.resource, version):
         if subject.pk in off:
             return _("%(name)s is disabled: %(reason)s") % {"name": subject, "reason": off[subject.pk]}
@@ -45,12 +46,12 @@ def halt(version: AgentVersion, off: dict[UUID, str]) -> str | None:
     """The switch that stops the version altogether, if any."""
     if version.tenant_id in off:
         return _("Every agent of this tenant is disabled: %(reason)s") % {"reason": off[version.tenant_id]}
-    return _disabled(version, off)
+    return disabled(version, off)
 
 
 def barred_models(version: AgentVersion, off: dict[UUID, str]) -> dict[UUID, str]:
     models = ModelVersion.objects.filter(pk__in=version.pinned, resource__in=list(off)).select_related("resource")
-    return {model.pk: str(_disabled(model, off)) for model in models}
+    return {model.pk: str(disabled(model, off)) for model in models}
 
 
 def barred_tools(
@@ -63,7 +64,7 @@ def barred_tools(
 
     def obstacle(tool: ToolVersion) -> str | None:
         names = {"tool": tool, "agent": agent, "environment": environment}
-        if reason := tool.obstacle(environment, member) or _disabled(tool, off):
+        if reason := tool.obstacle(environment, member) or disabled(tool, off) or drift.obstacle(tool, environment):
             return reason
         if not (tool.resource.is_open_to(agent.name, agent.project_id) or agent.console_of_id == tool.resource_id):
             return _("%(tool)s is not visible to %(agent)s. Whoever edits the tool can change that.") % names
@@ -78,7 +79,7 @@ def obstacles(version: AgentVersion, environment: str | None, member: Member | N
     off = switches.reasons()
     # While an agent or the tenant is off, its repair can still be deployed.
     if version.pk in off:
-        yield Problem("", str(_disabled(version, {version.pk: off[version.pk]})))
+        yield Problem("", str(disabled(version, {version.pk: off[version.pk]})))
     yield from (Problem("tools", reason) for reason in barred_tools(version, environment, member, off).values())
     yield from (Problem("model", reason) for reason in barred_models(version, off).values())
     for model in ModelVersion.objects.filter(pk__in=version.pinned).select_related("resource"):

@@ -7,14 +7,13 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from agents import actions, validation
+from agents import actions, trials, validation, write_grants
 from agents.forms import AgentForm, DeployForm
 from agents.models import Agent, AgentVersion, Deployment
 from agents.tables import AgentFilter, AgentTable, VersionTable
 from agents.templatetags.agent_pages import can_inspect
 from reins.core.documents import dump_yaml
 from reins.core.errors import Invalid, NotReady
-from reins.core.specs import plain
 from tenants.actors import Actor
 from tenants.models import Environment
 from tenants.pages import ActionPage, ListPage, TemplatePage
@@ -22,6 +21,7 @@ from tenants.resources.forms import VersionForm
 from tenants.resources.views import EditorPage, YamlPage, may_create, whole_document
 from tenants.roles import Permission
 from tools.llm.models import LanguageModel, ModelVersion
+from tools.registry import switches
 from tools.registry.models import ToolVersion
 
 EXAMPLE = """\
@@ -92,6 +92,8 @@ class Overview(InspectingPage):
             environments=[(each, deployed.get(each)) for each in Environment],
             models=models,
             tools=tools,
+            lacking=write_grants.lacking(version),
+            halt=validation.disabled(version, switches.reasons()),
             outdated=[pin for pin in models + tools if pin.latest > pin.number],
             obstacles=_obstacles(version, self.actor),
         )
@@ -178,12 +180,6 @@ class UpdatePins(ActionPage):
     queryset = AgentVersion.objects.select_related("resource")
 
     def perform(self) -> str:
-        spec = self.object.spec
         # Saving pins each bare name to its newest version.
-        for holder in (spec, *(spec.llm_nodes.values() if spec.flow else ())):
-            holder.model = holder.model and holder.model.partition("@")[0]
-            holder.tools = [reference.partition("@")[0] for reference in holder.tools]
-        saved = actions.save_agent(
-            whole_document(self.object, plain(spec)), based_on=self.object.number, actor=self.actor
-        )
+        saved = trials.repin(self.object, lambda _kind, reference: reference.partition("@")[0], self.actor)
         return _("Saved %(version)s. Deploy it to put the update to use.") % {"version": saved.version}

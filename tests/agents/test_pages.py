@@ -176,7 +176,7 @@ def test_an_operator_approves_disables_and_rejects_a_tool(shop, built):
     assert (page.context["version"].status, page.context["object"].disabled_reason) == ("rejected", "")
 
 
-@pytest.mark.parametrize("path", ["/tools/new", "/agents/new/yaml"])
+@pytest.mark.parametrize("path", ["/tools/new/yaml", "/agents/new/yaml"])
 def test_each_editors_example_saves(shop, built, path):
     form = as_shown(shop.builder, path) | {"based_on": 0}
     assert "Saved" in shop.builder.browser.post(path, form, follow=True).text
@@ -192,7 +192,7 @@ def test_each_editors_example_saves(shop, built, path):
     ],
 )
 def test_the_yaml_editor_names_the_fault_and_keeps_the_text(shop, built, text, said):
-    page = shop.builder.browser.post(f"/tools/{built['lookup']['id']}/edit", {"text": text, "based_on": 1})
+    page = shop.builder.browser.post(f"/tools/{built['lookup']['id']}/yaml", {"text": text, "based_on": 1})
     assert said in page.text
     assert f"{text}</textarea>" in page.text
 

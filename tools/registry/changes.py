@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from django.utils.translation import gettext as _
 
 from reins.core.errors import Invalid
 from reins.core.specs import canonical
 from tools.registry.arguments import LIMITS
+from tools.registry.models import ToolVersion
 from tools.registry.spec import ToolSpec
 
 MOST_SCHEMAS = 50_000  # references can make a small schema describe very many fields
@@ -128,3 +129,18 @@ def _changes(side: Any, before: dict[Path, Field], after: dict[Path, Field]) -> 
 def compare(old: ToolSpec, new: ToolSpec) -> list[Change]:
     arguments = _changes("argument", Fields(old.offered_input), Fields(new.offered_input))
     return [*arguments, *_changes("result", _result(old), _result(new))]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: ToolVersion
+    new: ToolVersion
+    changes: list[Change]
+
+    @classmethod
+    def of(cls, old: ToolVersion, new: ToolVersion) -> Self:
+        return cls(old, new, compare(old.spec, new.spec))
+
+    @property
+    def compatible(self) -> bool:
+        return not any(each.breaking for each in self.changes)

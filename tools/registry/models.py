@@ -99,6 +99,12 @@ class ToolVersion(Version):
         earlier = self.resource.versions.filter(number__lt=self.number).exclude(status=self.Status.REJECTED)
         return earlier.order_by("number").last()
 
+    def compared_with(self, number: str) -> "ToolVersion | None":
+        """The version with that number, or with none given the predecessor."""
+        if not number:
+            return self.predecessor
+        return self.resource.versions.filter(number=number).first() if number.isdecimal() and len(number) < 10 else None
+
     @property
     def is_withdrawn(self) -> bool:
         return bool(self.origin) and not rows("SELECT id FROM reins_published(%s)", [self.origin])

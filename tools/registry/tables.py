@@ -13,12 +13,17 @@ class ToolTable(NewestTable):
     description = tables.Column(_("Description"), "spec__description", attrs={"td": {"class": "text-secondary"}})
     effect = StatusColumn(_("Effect"), accessor="spec__effect")
     status = tables.Column(_("Status"))
+    agents = tables.Column(_("Agents"), "usage__agents")
+    success = tables.Column(_("Success, 7 days"), "usage__week__success", attrs={"td": {"class": "numeric"}})
 
     class Meta:
-        sequence = ("name", "description", "effect", "status", "...")
+        sequence = ("name", "description", "effect", "status", "number", "agents", "success", "...")
 
     def render_description(self, value: str) -> str:
-        return Truncator(value).chars(90)
+        return Truncator(value).chars(70)
+
+    def render_agents(self, value: list[str]) -> str:
+        return Truncator(", ".join(value)).chars(60) or "—"
 
     def render_status(self, value: str, record: ToolVersion) -> str:
         return badge("disabled", _("Disabled")) if record.resource.disabled_reason else badge(record.status, value)
