@@ -53,7 +53,8 @@ class StatusQuery(Spec):
     def problems(self, tool: "ToolSpec") -> Iterator[Problem]:
         if PLACEHOLDER.search(self.url.partition("://")[2].partition("/")[0]):
             yield Problem("status_query.url", _("The host cannot be an argument."))
-        yield from url_problems("status_query.url", self.url)
+        else:
+            yield from url_problems("status_query.url", self.url)
         for name in PLACEHOLDER.findall(self.url):
             if name not in (*tool.input.get("required", ()), "idempotency_key"):
                 message = _("{%(name)s} must be idempotency_key or a required property of `input`.")
