@@ -35,7 +35,7 @@ def test_a_summary_is_costed_once_and_reused(open_desk):
     runs = converse(desk, 6)
     [request] = filter(is_summary, desk.model.requests)
     assert b"Question 0" in request.body
-    assert [Decimal(run["cost_usd"]) / Decimal("0.00018") for run in runs] == [1, 1, 1, 1, 2, 1]
+    assert [Decimal(str(run["cost_usd"])) / Decimal("0.00018") for run in runs] == [1, 1, 1, 1, 2, 1]
     assert {run["output"]["message"] for run in runs} == {"Fine"}
     last = desk.model.requests[-1].body
     assert [words in last for words in (b"about tea", b"Question 2", b"Question 3")] == [True, False, True]
@@ -60,7 +60,7 @@ def test_an_answer_is_reused_only_for_the_same_person_and_prompt(shop, open_desk
     desk = open_desk(*(say(f"Answer {n}") for n in range(4)), model={"temperature": 0}, agent={"cache_s": 60})
     runs = [desk.run(), desk.run(), desk.run("Other"), desk.run(by=shop.owner)]
     assert [run["output"]["message"] for run in runs] == ["Answer 0", "Answer 0", "Answer 1", "Answer 2"]
-    assert (Decimal(runs[1]["cost_usd"]), saved(desk, runs[1])) == (0, {"cache": Decimal(runs[0]["cost_usd"])})
+    assert (Decimal(runs[1]["cost_usd"]), saved(desk, runs[1])) == (0, {"cache": Decimal("0.00018")})
     keys = valkey.client().keys(valkey.name(shop.tenant.pk, "answer", "*"))
     assert [(b"Answer" in valkey.client().get(key), 0 < valkey.client().ttl(key) <= 60) for key in keys] == [
         (False, True)
