@@ -34,6 +34,12 @@ EGRESS_ALLOW = _listed("REINS_EGRESS_ALLOW") + [_authority(url) for url in (DEMO
 
 # Each has a `urls` module with `pages` and `api`.
 OUR_APPS = [
+    "evals.quality",
+    "evals.releases",
+    "evals.evaluations",
+    "evals.gates",
+    "evals.datasets",
+    "runs.memory",
     "runs.batches",
     "runs.calls",
     "runs.console",
@@ -42,6 +48,7 @@ OUR_APPS = [
     "runs.retention",
     "runs",
     "agents",
+    "tools.guardrails",
     "tools.knowledge",
     "tools.imports",
     "tools.mcp",
