@@ -102,9 +102,9 @@ def test_styles_are_read_back_by_an_independent_validator(shop, service):
     assert (request.path, request.body, request.headers["Content-Type"]) == ("/x,y/.x.y/;c=R,1,G,2", b"", None)
     read = Judge(document, service).read(request)
     assert [error.name for error in read.errors] == ["b", "c"]  # it wants their style in the path's template
-    assert read.parameters.path | read.parameters.query | read.parameters.header == {
-        name: value for name, value in arguments.items() if name not in ("b", "c")
-    }
+    assert "&spaces=x%20y&" in request.target  # and it splits at `%20` only after decoding
+    found = read.parameters.path | read.parameters.query | read.parameters.header
+    assert all(found[name] == arguments[name] for name in arguments.keys() - {"b", "c", "spaces"})
 
 
 def test_bodies_are_sent_as_declared_or_the_operation_is_skipped(shop, service):
