@@ -70,11 +70,8 @@ def _context(policy: ToolPolicy, arguments: dict[str, Any], identity: Identity) 
 def leaks(policy: ToolPolicy, arguments: dict[str, Any]) -> Iterator[Problem]:
     for path, value in _leaves(arguments):
         if isinstance(value, str | int | float):
-            # The name is a cue: nine digits under `ssn` are not an order number. It excuses only a bare identifier.
-            kinds = kinds_above(policy.classification, f"{path}: {value}")
-            if isinstance(value, str) and " " in value:
-                kinds |= kinds_above(policy.classification, value)
-            for kind in sorted(kinds):
+            # The name is a cue: nine digits under `ssn` are not an order number.
+            for kind in sorted(kinds_above(policy.classification, f"{path}: {value}")):
                 message = f"This holds {KINDS[kind]}, which a tool classified {policy.classification} may not receive."
                 yield Problem(path, message)
 
