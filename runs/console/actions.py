@@ -32,7 +32,7 @@ def require_trier(tool: Tool, actor: Actor) -> None:
 
 
 def _agent(tool: Tool) -> Agent:
-    """Locked, so that the deployment stays this try's until its run exists. No document can take a name with a colon."""
+    """Locked, so that the deployment stays this try's until its run exists. No document can take such a name."""
     name = f"try:{tool.name}" if len(tool.name) <= 60 else f"try:{tool.name[:47]}:{tool.pk.hex[-12:]}"
     agents = Agent.objects.select_for_update(no_key=True)
     agent = agents.get_or_create(name=name, defaults={"console_of": tool, "project": tool.project})[0]

@@ -39,7 +39,8 @@ def catalogue(search: str = "", *, actor: Actor) -> list[Offer]:
     """The newest version of each tool on offer."""
     actor.require(Permission.VIEW_TOOL)
     sql = """SELECT DISTINCT ON (name, tool_id) * FROM reins_published(NULL)
-             WHERE strpos(lower(name || ' ' || publisher), lower(%s)) > 0 ORDER BY name, tool_id, number DESC LIMIT %s"""
+             WHERE strpos(lower(name || ' ' || publisher), lower(%s)) > 0
+             ORDER BY name, tool_id, number DESC LIMIT %s"""
     return [Offer(*row) for row in rows(sql, [search.replace("\0", ""), LISTED])]
 
 

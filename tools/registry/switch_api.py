@@ -11,7 +11,9 @@ from tools.registry.models import Switch
 
 class NewSwitchSerializer(Body):
     kind = serializers.ChoiceField(Switch.Kind.choices)
-    name = serializers.CharField(max_length=80, default="", help_text="As in `support` or `support@2`.")
+    name = serializers.CharField(
+        max_length=80, default="", allow_blank=True, help_text="As in `support` or `support@2`."
+    )
     reason = serializers.CharField(max_length=500)
 
 
