@@ -8,8 +8,8 @@ from decimal import Decimal
 import msgspec
 
 from agents.manifest import PinnedModel
+from runs.engine import asking, tool_calls
 from runs.engine import events as e
-from runs.engine import tool_calls
 from runs.engine.plan import Fault, Plan
 from runs.engine.secrecy import concealed
 from runs.engine.state import Step
@@ -81,23 +81,23 @@ def shortened(messages: list[Message], tokens: int) -> list[Message]:
 
 
 def _hand_over(plan: Plan, step: Step, prompt: Prompt, acted: e.BudgetActed) -> str | None:
-    manifest, asking = plan.manifest, plan.state.peek(f"{step.key}/~person", step.node)
+    manifest, person = plan.manifest, plan.state.peek(f"{step.key}/~person", step.node)
     schema = manifest.output_document(step.node)
-    if not asking.uses:
+    if not person.uses:
         if manifest.spec.summarize_history and not step.chat.messages:
             # The call at hand may be for a summary, which is not what the person is to answer.
             prompt = Prompt("", [User(as_text(manifest.readable(plan.state.started.input)))])
         said = [each.text for each in concealed(plan, prompt).messages if isinstance(each, User)]
         message = f"{manifest.name} is near its limit ({acted.budget}). Please answer in its place:"
-        tool_calls.ask(plan, asking, {"message": "\n\n".join([message, *said[-1:]]), "form": schema or REPLY_FORM})
-    use = asking.uses[0]
+        tool_calls.ask(plan, person, {"message": "\n\n".join([message, *said[-1:]]), "form": schema or REPLY_FORM})
+    use = person.uses[0]
     if use.outcome:
         raise Fault("budget", "invalid", f"It was handed over to {acted.group}, who declined to answer.")
     if use.approved_hash == use.hash:
         answer = use.answer or {}
         return as_text(answer) if schema else str(answer["reply"])
     if not use.asked:
-        tool_calls.open_approval(plan, use, "operator", [acted.group])
+        asking.open_approval(plan, use, "operator", [acted.group])
     return None
 
 

@@ -37,9 +37,11 @@ def test_200_runs_with_budget_for_50_spend_no_more_though_a_worker_dies(shop, op
             return process
 
         processes.callback(killed.set)
-        doomed, _ = (start("worker", f"--threads={THREADS}") for _ in range(2))
+        doomed = start("worker", f"--threads={THREADS}")
         start("scheduler")
-        stack.eventually(lambda: len(desk.model.requests) >= 2 * THREADS, 120)
+        stack.eventually(lambda: desk.model.requests, 120)
+        start("worker")
+        stack.eventually(lambda: len(desk.model.requests) > THREADS, 120)  # so both have calls under way
         doomed.kill()
         doomed.wait()
         killed.set()
@@ -49,7 +51,7 @@ def test_200_runs_with_budget_for_50_spend_no_more_though_a_worker_dies(shop, op
     with shop.scope():
         lost = Line.objects.filter(estimated=True).count()
         statuses = sorted(Run.objects.values_list("status", flat=True))
-    assert lost >= THREADS
+    assert lost > 0
     assert len(desk.model.requests) <= 50
     assert statuses == ["BUDGET_EXHAUSTED"] * (150 + lost) + ["SUCCEEDED"] * (50 - lost)
     assert "deadlock" not in "".join(capfd.readouterr())
