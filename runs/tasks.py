@@ -12,21 +12,43 @@ from reins.core import valkey
 from reins.core.db.scope import rows
 from reins.core.db.security import require_confined_role
 from reins.core.periodic import every
-from runs.engine.driver import drive
-from runs.engine.waking import LOOK, RESEND_SECONDS, send_for_worker
+from runs.engine.driver import draining, drive, fill_seats
+from runs.engine.lanes import shares
+from runs.engine.waking import LOOK, RESEND_SECONDS, Lane, send_for_worker
 
 HEARTBEAT = "reins.workers"
 
 
 @shared_task(name=LOOK)
-def look(tenant_id: str, run_id: str) -> None:
-    drive(UUID(tenant_id), UUID(run_id))
+def look(tenant_id: str, run_id: str, lane: Lane) -> None:
+    try:
+        if draining.is_set():
+            send_for_worker(UUID(tenant_id), UUID(run_id), lane)
+        else:
+            drive(UUID(tenant_id), UUID(run_id))
+    finally:
+        shares.give_back(lane)
+
+
+@signals.task_received.connect
+def count_in(request: Any, **_: Any) -> None:
+    """On the thread that fetches, so that the next fetch already knows of it."""
+    if request.name == LOOK:
+        shares.take(request.args[2])
+
+
+@signals.worker_shutting_down.connect
+def drain(**_: Any) -> None:
+    draining.set()
 
 
 @every(0.25)
 def sweep() -> None:
-    for tenant_id, run_id in rows("SELECT * FROM reins_due_runs(%s, 1000)", [RESEND_SECONDS]):
-        send_for_worker(tenant_id, run_id)
+    due = "SELECT tenant_id, id, reins_lane(tenant_id, id) FROM reins_due_runs(%s, 1000)"
+    for tenant_id, run_id, lane in rows(due, [RESEND_SECONDS]):
+        send_for_worker(tenant_id, run_id, lane)
+    for (tenant_id,) in rows("SELECT reins_crowded_tenants()"):
+        fill_seats(tenant_id)
 
 
 def _beat() -> None:

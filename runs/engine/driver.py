@@ -1,8 +1,10 @@
 """Drives one run until it ends or must wait. No connection or transaction is held during a call."""
 
 import logging
+import threading
 import time
 from concurrent import futures
+from contextlib import nullcontext
 from typing import Any
 from uuid import UUID
 
@@ -15,7 +17,8 @@ from runs.engine import events as e
 from runs.engine import flow, model_calls, records, spend, store, tool_calls, work
 from runs.engine.history import history_of
 from runs.engine.plan import Call, Plan
-from runs.engine.redaction import Redactor
+from runs.engine.recording import redactor_for
+from runs.engine.rehearsal import Rehearsal, Stage
 from runs.engine.standing import standing
 from runs.engine.state import State
 from runs.engine.waking import send_for_worker
@@ -30,35 +33,45 @@ DATABASE_PATIENCE_SECONDS = 60
 TROUBLED = (Status.FAILED, Status.BUDGET_EXHAUSTED, Status.WAITING_USER)
 
 _executor = futures.ThreadPoolExecutor(256, thread_name_prefix="call")
+# Threads share one interpreter and one pool of connections, so batch runs compute in turn. Their calls still overlap.
+_batch_turns = threading.Semaphore(2)
+draining = threading.Event()  # the worker is stopping: its runs start no further call here
 
 
 def drive(tenant_id: UUID, run_id: UUID) -> None:
     if run := store.claim(tenant_id, run_id):
         with watcher.holding(run) as lease:
             Driver(run, lease).drive()
+        if run.crowded:
+            fill_seats(tenant_id)
+
+
+def fill_seats(tenant_id: UUID) -> None:
+    for run_id, lane in store.offer_seats(tenant_id):
+        send_for_worker(tenant_id, run_id, lane)
 
 
 class Driver:
     def __init__(self, run: store.Claim, lease: Lease) -> None:
         self.lease = lease
         self.manifest = manifest_of(run.tenant_id, run.version_id)
-        self.history = history_of(run)
-        self.redactor = Redactor(self.manifest)
-        for exchange in self.history.exchanges:
-            for event in exchange.events:
-                self.redactor.learn(event, exchange.manifest)
+        events: list[Any] = run.decoded()
+        self.stage = None if events[0].rehearsal is None else Stage.of(run, events[0])
+        self.history = (self.stage and self.stage.history) or history_of(run)
+        self.redactor = redactor_for(self.manifest, self.history)
+        self.turn = _batch_turns if run.lane == "batch" else nullcontext()
         self.pending: dict[futures.Future[e.Event | None], int] = {}
         self.results: dict[int, e.Event | None] = {}  # by call, until they are committed
-        self._read(run)
+        self._read(run, events)
 
     def _learn(self, events: list[e.Event]) -> None:
         for event in events:
             self.redactor.learn(event)
 
-    def _read(self, run: store.Claim) -> None:
-        events = run.decoded()
+    def _read(self, run: store.Claim, events: list[e.Event]) -> None:
         self._learn(events)
         self.run, self.state = run, State.of(events)
+        self.rehearsal = self.stage and Rehearsal(self.stage, self.manifest, events)
 
     def drive(self) -> None:
         while (plan := self._step()) and self.state.open_calls:
@@ -75,9 +88,10 @@ class Driver:
                     run = store.claim(self.run.tenant_id, self.run.id, held=self.run.fence)
                     if run is None:
                         return None
-                    self._read(run)
-                if plan := self._commit(refusals):
-                    return plan
+                    self._read(run, run.decoded())
+                with self.turn:
+                    if plan := self._commit(refusals):
+                        return plan
             except store.Refused as refusal:
                 if refusal.key in refusals:
                     raise  # the plan ignored it, and would be refused for ever
@@ -92,15 +106,24 @@ class Driver:
     def _close_calls(self, plan: Plan) -> None:
         in_flight = set(self.pending.values())
         for number, intent in list(self.state.open_calls.items()):
-            if number not in in_flight:
+            if self.rehearsal and number in self.rehearsal.staged:
+                self.rehearsal.close(plan, intent)
+            elif number not in in_flight:
                 plan.emit(self.results.get(number) or _lost(plan, intent))
 
+    def _decide(self, plan: Plan) -> Status:
+        state = self.state
+        if draining.is_set():
+            plan.wake_at = None if state.open_calls else time.time()
+            return Status.CANCELLED if state.cancelled else Status.PAUSED if state.paused else Status.RUNNING
+        return self.rehearsal.decide(plan) if self.rehearsal else flow.decide(plan)
+
     def _commit(self, refusals: dict[str, Any]) -> Plan | None:
-        run, state = self.run, self.state
-        plan = Plan(run, self.manifest, standing(run, run.epoch), self.history, state, refusals)
+        run, state, rehearsal = self.run, self.state, self.rehearsal
+        plan = Plan(run, self.manifest, standing(run, run.epoch), self.history, state, refusals, rehearsal=rehearsal)
         seen = state.seq
         self._close_calls(plan)
-        status = flow.decide(plan)
+        status = self._decide(plan)
         self._learn(plan.events)
         error, error_class = self._trouble() if status in TROUBLED else ("", "")
         step = store.Commit(
@@ -108,10 +131,10 @@ class Driver:
                 records.encode(run.tenant_id, run.id, seq, event, self.redactor)
                 for seq, event in enumerate(plan.events, seen + 1)
             ],
-            tools=tool_calls.effects(plan, self.redactor),
-            spend=spend.effects(plan),
+            tools=None if rehearsal else tool_calls.effects(plan, self.redactor),
+            spend=spend.effects(rehearsal.billable(plan) if rehearsal else plan),
             parent_id=run.parent_id if state.ending else None,
-            dead_letter=isinstance(state.ending, e.RunFailed) and state.ending.dead_letter,
+            dead_letter=isinstance(state.ending, e.RunFailed) and state.ending.dead_letter and not rehearsal,
             status=status,
             cost_usd=state.cost_usd,
             reserved_usd=state.reserved_usd,
@@ -128,7 +151,7 @@ class Driver:
         if step.events:
             hints.events_appended(run.tenant_id, run.id, approvals=step.tools is not None)
         if step.parent_id:
-            send_for_worker(run.tenant_id, step.parent_id)
+            send_for_worker(run.tenant_id, step.parent_id, run.lane)
         return plan
 
     def _trouble(self) -> tuple[str, str]:
@@ -141,11 +164,12 @@ class Driver:
 
     def _perform(self, plan: Plan) -> None:
         """Start the plan's calls, and return once any call has a result or a retry is due."""
-        if len(plan.calls) == 1 and not self.pending and plan.wake_at is None:
+        answered = self.rehearsal and self.rehearsal.staged
+        if len(plan.calls) == 1 and not (self.pending or answered) and plan.wake_at is None:
             self.results[plan.calls[0].intent.call] = self._call(plan.calls[0])
             return
         self.pending |= {_executor.submit(self._call, call): call.intent.call for call in plan.calls}
-        timeout = plan.wake_at and max(plan.wake_at - time.time(), 0)
+        timeout = 0 if answered else plan.wake_at and max(plan.wake_at - time.time(), 0)
         for future in futures.wait(self.pending, timeout, futures.FIRST_COMPLETED).done:
             self.results[self.pending.pop(future)] = future.result()
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from agents.manifest import Manifest
@@ -15,6 +15,10 @@ from runs.engine.history import History
 from runs.engine.standing import Standing
 from runs.engine.state import State
 from runs.engine.store import Claim
+
+if TYPE_CHECKING:
+    from runs.engine.rehearsal import Rehearsal
+    from runs.engine.use import Use
 
 RETRY_DELAYS = (1, 2, 4)
 LONGEST_RETRY_AFTER = 60
@@ -69,6 +73,7 @@ class Plan:
     events: list[e.Event] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     wake_at: float | None = None
+    rehearsal: "Rehearsal | None" = None
 
     @property
     def next_number(self) -> int:
@@ -78,14 +83,35 @@ class Plan:
     def budget_usd(self) -> Decimal:
         return self.manifest.spec.budget.run_usd if self.state.budget_usd is None else self.state.budget_usd
 
+    @property
+    def calls_models(self) -> bool:
+        """False while a rehearsal uses recorded replies, which no shared limit should count or hold up."""
+        return not (self.rehearsal and self.rehearsal.replays_models)
+
+    def sends(self, use: "Use") -> bool:
+        """The same for a tool's next attempt."""
+        return not (self.rehearsal and self.rehearsal.stages(self, use))
+
     def emit(self, event: e.Event) -> None:
+        if self.rehearsal:
+            self.rehearsal.emit(self, event)
+        else:
+            self.append(event)
+
+    def append(self, event: e.Event) -> None:
+        """As `emit`, but a rehearsal has no say."""
         self.state.apply(event)
         self.events.append(event)
+        if self.rehearsal:
+            self.rehearsal.learn(event)
 
     def start(
         self, intent: e.Intent, perform: Perform, *, interruptible: bool = True, subject: UUID | None = None
     ) -> None:
-        self.emit(intent)
+        if self.rehearsal is None:
+            self.append(intent)
+        elif not self.rehearsal.start(self, intent, perform):
+            return
         self.calls.append(Call(intent, perform, interruptible, subject))
 
     def is_due(self, moment: float) -> bool:

@@ -12,6 +12,7 @@ from django.db import connections
 
 from runs.engine import events as e
 from runs.engine import records
+from runs.engine.waking import RESEND_SECONDS, Lane
 
 
 class Claim(msgspec.Struct):
@@ -28,6 +29,8 @@ class Claim(msgspec.Struct):
     parent_id: UUID | None
     created_at: datetime
     events: list[tuple[int, str, dict[str, Any], bytes | None]]
+    lane: Lane = "interactive"
+    crowded: bool = False  # some of the tenant's runs wait for room
 
     def decoded(self) -> list[e.Event]:
         return [records.decode(self.tenant_id, self.id, *row) for row in self.events]
@@ -78,6 +81,11 @@ def claim(tenant_id: UUID, run_id: UUID, held: int | None = None) -> Claim | Non
     sql = "SELECT reins_claim(%s, %s, %s, %s::integer)"
     [(answer,)] = query(sql, tenant_id, run_id, settings.LEASE_SECONDS, held)
     return _claims.decode(answer) if answer else None
+
+
+def offer_seats(tenant_id: UUID) -> list[tuple[UUID, Lane]]:
+    """The waiting runs for which there is room now."""
+    return query("SELECT * FROM reins_offer_seats(%s, %s)", tenant_id, float(RESEND_SECONDS))
 
 
 def commit(run: Claim, seen: int, step: Commit) -> bool:

@@ -1,23 +1,38 @@
 -- Takes the lease and returns all that a worker needs, or null if the run has ended or another worker has it.
+-- It is null too if a concurrency limit puts the run in line, where `reins_offer_seats` finds it.
 -- With `held`, the caller reads again under the fence that it already has.
 CREATE OR REPLACE FUNCTION reins_claim(tenant uuid, run uuid, lease float8, held integer) RETURNS text
 LANGUAGE plpgsql AS $$
-DECLARE r runs_run;
+DECLARE
+    r runs_run;
+    lane text;
 BEGIN
     PERFORM set_config('reins.tenant', tenant::text, true);
-    UPDATE runs_run SET
-        fence = COALESCE(held, fence + 1), lease_until = now() + make_interval(secs => lease),
-        wake_at = COALESCE(wake_at, now()), claimed_at = COALESCE(claimed_at, now())
-    WHERE id = run AND finished_at IS NULL
+    SELECT * INTO r FROM runs_run WHERE id = run AND finished_at IS NULL
         AND CASE WHEN held IS NULL THEN lease_until IS NULL OR lease_until < now() ELSE fence = held END
-    RETURNING * INTO r;
+    FOR NO KEY UPDATE;
     IF NOT FOUND THEN
         RETURN NULL;
     END IF;
+    lane := reins_lane(tenant, run);
+    -- A cancelled run starts no call, so it need not wait to end.
+    IF held IS NULL AND r.status <> 'CANCELLED' THEN
+        IF NOT reins_take_seat(tenant, run, r.agent_id, lane) THEN
+            -- The new fence keeps a frozen worker from coming back to a seat that another run now has.
+            UPDATE runs_run SET wake_at = now() + interval '10 minutes', lease_until = NULL, fence = fence + 1
+            WHERE id = run;
+            RETURN NULL;
+        END IF;
+    END IF;
+    UPDATE runs_run SET
+        fence = COALESCE(held, fence + 1), lease_until = now() + make_interval(secs => lease),
+        wake_at = least(wake_at, now()), claimed_at = COALESCE(claimed_at, now())
+    WHERE id = run RETURNING * INTO r;
     RETURN json_build_object(
         'tenant_id', tenant, 'id', run, 'fence', r.fence, 'version_id', r.version_id, 'environment', r.environment,
         'requester_id', r.requester_id, 'key_id', r.key_id, 'conversation_id', r.conversation_id,
         'follows', r.follows, 'parent_id', r.parent_id, 'created_at', r.created_at,
+        'lane', lane, 'crowded', EXISTS (SELECT FROM batches_seat WHERE tenant_id = tenant AND waiting_since IS NOT NULL),
         'epoch', (SELECT epoch FROM tenants_tenant WHERE id = tenant),
         'events', (
             SELECT json_agg(json_build_array(e.seq, e.type, e.data, translate(encode(o.sealed, 'base64'), E'\n', ''))
@@ -50,6 +65,9 @@ BEGIN
         AND known_epoch = (SELECT epoch FROM tenants_tenant WHERE id = tenant);
     IF NOT FOUND THEN
         RETURN false;
+    END IF;
+    IF NOT working THEN
+        DELETE FROM batches_seat WHERE tenant_id = tenant AND run_id = run;
     END IF;
 
     WITH given AS (

@@ -28,8 +28,11 @@ class Command(BaseCommand):
         parser.add_argument(
             "--workers", type=int, choices=range(1, 17), default=1, metavar="N", help="worker processes (default: 1)"
         )
+        parser.add_argument(
+            "--batch-worker", action="store_true", help="give batch runs a process of their own, at a lower priority"
+        )
 
-    def handle(self, *args: Any, port: int, no_demo: bool, workers: int, **options: Any) -> None:
+    def handle(self, *args: Any, port: int, no_demo: bool, workers: int, batch_worker: bool, **options: Any) -> None:
         signal.signal(signal.SIGINT, _interrupt)
         signal.signal(signal.SIGTERM, _interrupt)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
@@ -39,18 +42,21 @@ class Command(BaseCommand):
             home.prepare()
             with supervise(home, self._say) as supervisor:
                 try:
-                    self._start(supervisor, port, demo=not no_demo, workers=workers)
+                    self._start(supervisor, port, demo=not no_demo, workers=workers, batch_worker=batch_worker)
                     supervisor.run_forever()
                 except KeyboardInterrupt:
                     self._say("Stopping. Press Ctrl-C again not to wait for calls in progress.")
         self._say("Stopped.")
 
-    def _start(self, supervisor: Supervisor, port: int, *, demo: bool, workers: int) -> None:
+    def _start(self, supervisor: Supervisor, port: int, *, demo: bool, workers: int, batch_worker: bool) -> None:
         home, url = supervisor.home, f"http://{ports.LOOPBACK}:{ports.free_port(port)}"
         os.environ["REINS_HOME"] = str(home.path)
         os.environ["REINS_URL"] = os.environ.get("REINS_URL") or url
         commands = {"web": ["web", "--port", str(port)], "scheduler": ["scheduler"]}
-        commands |= {f"worker{number}": ["worker"] for number in range(1, workers + 1)}
+        lanes = ["--lanes", "key", "interactive"] if batch_worker else []
+        commands |= {f"worker{number}": ["worker", *lanes] for number in range(1, workers + 1)}
+        if batch_worker:
+            commands[f"worker{workers + 1}"] = ["worker", "--lanes", "batch", "--threads", "32"]
         if demo:
             shop_port = ports.demo_shop_port(home)
             os.environ["REINS_DEMO_SHOP_URL"] = f"http://{ports.LOOPBACK}:{shop_port}"
