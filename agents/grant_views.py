@@ -17,7 +17,8 @@ class GrantList(ListPage):
     template_name = "agents/grants.html"
 
     def get_queryset(self) -> QuerySet[Any]:
-        return super().get_queryset().alias(decided=~Q(status=WriteGrant.Status.PENDING)).order_by("decided", "-id")
+        grants: QuerySet[Any] = super().get_queryset().alias(decided=~Q(status=WriteGrant.Status.PENDING))
+        return grants.order_by("decided", "-id")
 
 
 class RequestGrants(ActionPage):

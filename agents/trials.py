@@ -29,7 +29,7 @@ MOST_HOURS = 90 * 24
 def repin(version: AgentVersion, change: Callable[[type, str], str], actor: Actor) -> Saved:
     """Save the agent's next version, with each reference to a kind of thing as `change` gives it."""
     spec = parse(version.document, version.spec_type)
-    for _path, holder in _holders(spec):  # type: ignore[arg-type]
+    for _path, holder in _holders(spec):
         for field, kind in REFERRING.items():
             if value := getattr(holder, field, None):
                 many = isinstance(value, list)

@@ -80,7 +80,7 @@ def subscribe(version_id: UUID, *, name: str = "", secret: str = "", client_id: 
     if not found:
         raise NotFound.at("version_id", _("No such version is on offer."))
     offer = Offer(*found[0])
-    document = offer.document | {"name": name or offer.name, "owner": offer.publisher}
+    document: dict[str, Any] = offer.document | {"name": name or offer.name, "owner": offer.publisher}
     own = {key: value for key, value in (("secret", secret), ("client_id", client_id)) if value}
     if "auth" in document:
         document["auth"] |= own

@@ -144,7 +144,7 @@ class ToolForm(VersionForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial |= {name: _get(self.current, place) for name, place in PLACES.items()}
+        self.initial.update({name: _get(self.current, place) for name, place in PLACES.items()})
         self.initial["effect"] = self.current.get("effect", "write") if self.current else ""
         if (kind := self.initial["auth_type"] or "").startswith("oauth2"):
             self.fields["auth_type"].choices += [(kind, "OAuth2")]  # type: ignore[attr-defined]
