@@ -17,7 +17,7 @@ from reins.site.services.supervisor import supervise
 REINS = [sys.executable, "-P", "-m", "reins.site.cli"]
 
 # A developer's own servers, keys and paid models must never be reached from a test.
-OUTSIDE = ("REINS_", "DATABASE_", "REDIS_URL", "OPENAI_", "DJANGO_SETTINGS_MODULE", "OTEL_")
+OUTSIDE = ("REINS_", "DATABASE_", "REDIS_URL", "OPENAI_", "ANTHROPIC_", "DJANGO_SETTINGS_MODULE", "OTEL_")
 
 
 def environment(home_path, env=None):

@@ -202,6 +202,13 @@ def test_what_people_edited_stays(demo):
         assert AgentVersion.objects.count() == 3
 
 
+def test_an_anthropic_key_becomes_a_secret_for_its_host(demo):
+    demo.load({"ANTHROPIC_API_KEY": "test-key-0123456789"})
+    assert demo.deployed()["prod"][:2] == ["support@2", "default@2"]
+    with acting(demo.system):
+        assert Secret.objects.get(environment="prod").hosts == ["api.anthropic.com"]
+
+
 def test_an_openai_key_becomes_a_secret_once(demo):
     for key in ("sk-first-0123456789", "sk-first-0123456789", "sk-second-0123456789"):
         demo.load({"OPENAI_API_KEY": key})

@@ -75,15 +75,13 @@ class Loader:
         self.report.passwords = {role: give_first_password(member.user) for role, member in members.items()}
         self.report.key = create_key(members[Role.BUILDER], "Demo", actor=self.system)[1]
 
-    def store_key(self, key: str) -> None:
+    def store_key(self, name: str, key: str) -> None:
         """Only when the variable has changed, so that a key which the owner put in its place stays."""
         digest = data_key(self.system.tenant.pk).digest(key.encode())
         last = Mark.objects.filter(entry__action="demo.key_loaded").order_by("created_at").last()
         if last is None or last.digest != digest:
             environments = list(Environment.values)
-            set_secret(
-                model.OPENAI_SECRET, key, environments=environments, hosts=[model.OPENAI_HOST], actor=self.system
-            )
+            set_secret(name, key, environments=environments, hosts=[model.HOSTS[name]], actor=self.system)
             Mark.objects.create(entry=record(self.system, "demo.key_loaded", None), digest=digest)
 
     def save_parts(self, documents: list[dict[str, Any]]) -> dict[str, str]:
@@ -150,7 +148,7 @@ def load(shop_url: str, environment: Mapping[str, str], slug: str = TENANT) -> R
         elif not Entry.objects.filter(action="tenant.created", actor_name=BY).exists():
             return Report(notes=[f"The demo was not loaded, because you have a tenant of your own named {slug}."])
         if real and "secret" in real:
-            loader.store_key(environment["OPENAI_API_KEY"].strip())
+            loader.store_key(real["secret"], environment[real["secret"].upper()].strip())
         if fresh := loader.save_parts([real or scripted, *tools]):
             loader.save_agent(agent, fresh)
     return report

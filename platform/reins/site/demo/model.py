@@ -10,6 +10,11 @@ from tools.llm.spec import ModelSpec
 OPENAI_HOST = "api.openai.com"
 OPENAI_MODEL = "gpt-5.4-mini"
 OPENAI_SECRET = "openai_api_key"  # noqa: S105 (a name)
+ANTHROPIC_HOST = "api.anthropic.com"
+ANTHROPIC_MODEL = "claude-haiku-4-5"
+ANTHROPIC_SECRET = "anthropic_api_key"  # noqa: S105 (a name)
+# Each secret is named after its variable.
+HOSTS = {OPENAI_SECRET: OPENAI_HOST, ANTHROPIC_SECRET: ANTHROPIC_HOST}
 
 
 def chosen(environment: Mapping[str, str]) -> dict[str, Any] | None:
@@ -29,4 +34,7 @@ def chosen(environment: Mapping[str, str]) -> dict[str, Any] | None:
         return document if known else document | {"price": {"input": 0, "output": 0}}
     if environment.get("OPENAI_API_KEY", "").strip():
         return header | {"base_url": f"https://{OPENAI_HOST}/v1", "model": OPENAI_MODEL, "secret": OPENAI_SECRET}
+    if environment.get("ANTHROPIC_API_KEY", "").strip():
+        server = {"provider": "anthropic", "base_url": f"https://{ANTHROPIC_HOST}"}
+        return header | server | {"model": ANTHROPIC_MODEL, "secret": ANTHROPIC_SECRET}
     return None
