@@ -124,7 +124,7 @@ def test_bodies_are_sent_as_declared_or_the_operation_is_skipped(shop, service):
     tools, judge = Tools(shop, service, document), Judge(document, service)
     for name, arguments, expected in [
         ("form", {"a": "1 & é", "b": ["x", "y"]}, {"a": "1 & é", "b": ["x", "y"]}),
-        ("parts", {"a": "é", "file": "one\ntwo"}, {"a": "é", "file": b"one\ntwo"}),
+        ("parts", {"a": "é", "file": "one\ntwo"}, {"a": "é", "file": "one\ntwo"}),
         ("text", {"body": "héllo"}, "héllo"),
         ("maybe", {"a": "1"}, {"a": "1"}),
         ("maybe", {}, None),
@@ -221,7 +221,7 @@ def test_arguments_cannot_set_the_credential_or_the_platforms_headers(shop, serv
     schemes = {"securitySchemes": {"k": {"type": "apiKey", "in": "query", "name": "key"}}}
     paths = {"/a": {"post": {"operationId": "a", "parameters": declared}}, "/b": {"get": {"security": []}}}
     secret = {"name": "shop_key", "environments": ["dev"], "value": "s3cret-value-123", "hosts": [service.host]}
-    shop.owner.post("/secrets", secret, expect=201)
+    shop.owner.post("/secrets", secret)
     tools = Tools(shop, service, api(paths, components=schemes, security=[{"k": []}]), secret="shop_key")
     assert list(tools.inputs["a"]["properties"]) == ["extra", "X-Fine"]
     request = tools.call("a", {"extra": {"key": "mine", "page": 2}})

@@ -83,7 +83,7 @@ def _add_fields(arguments: Arguments, schema: Node, *, required: bool) -> bool:
         return False
     if not required and len(properties) * len(needed) > MAX_DEPENDENCIES:
         return False
-    fields = properties | {name: {} for name in needed if name not in properties}
+    fields: Node = properties | {name: {} for name in needed if name not in properties}
     names = {
         name: arguments.add(name, "body", each, required=required and name in needed) for name, each in fields.items()
     }

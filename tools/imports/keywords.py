@@ -114,7 +114,7 @@ def constraints(parts: list[Node], types: list[str]) -> Node:
     patterns: dict[str, None] = {}
     for part in parts:
         for key, bound in _bounds(part).items():
-            both = [bound, schema.get(key, bound)]
+            both: list[Any] = [bound, schema.get(key, bound)]
             schema[key] = max(both) if "min" in key.lower() else min(both)
         if _is_number(part.get("multipleOf")) and part["multipleOf"] > 0:
             schema.setdefault("multipleOf", part["multipleOf"])
