@@ -2,7 +2,7 @@ from typing import Any
 
 from django import template
 
-from tools.registry.switches import known_reasons
+from tools.registry.switches import reasons
 
 register = template.Library()
 
@@ -12,4 +12,4 @@ def tenant_banner(context: template.Context) -> dict[str, Any]:
     """Shown while the whole tenant is switched off."""
     request = context.get("request")
     actor = getattr(request, "actor", None)
-    return {"reason": actor and known_reasons(actor.tenant).get(actor.tenant.pk), "request": request}
+    return {"reason": actor and reasons().get(actor.tenant.pk), "request": request}
