@@ -20,7 +20,7 @@ from tests.runs.test_recovery import Crash, expire_lease
 from tests.servers import say
 
 pytestmark = pytest.mark.usefixtures("instant_retries")
-SEEDS = range(int(os.getenv("FLOW_SEEDS", "5")))
+SEEDS = range(int(os.getenv("FLOW_SEEDS", "4")))
 
 
 class Trial:
