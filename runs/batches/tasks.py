@@ -1,4 +1,4 @@
-"""Rows become runs a few at a time for each tenant, so that the batch queue stays short and tenants take turns in it."""
+"""Rows become runs a few at a time for each tenant, so that the batch queue stays short and tenants take turns."""
 
 import logging
 from datetime import timedelta

@@ -71,7 +71,7 @@ class Driver:
     def _read(self, run: store.Claim, events: list[e.Event]) -> None:
         self._learn(events)
         self.run, self.state = run, State.of(events)
-        self.rehearsal = self.stage and Rehearsal(self.stage, self.manifest, events)
+        self.rehearsal = Rehearsal(self.stage, self.manifest, events) if self.stage else None
 
     def drive(self) -> None:
         while (plan := self._step()) and self.state.open_calls:

@@ -1,4 +1,4 @@
-"""What a past run was told, arranged for looking up. Only final outcomes count: retries that it got over are left out."""
+"""What a past run was told, arranged for looking up. Retries that it got over are left out."""
 
 from collections import defaultdict
 from dataclasses import dataclass

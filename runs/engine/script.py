@@ -9,9 +9,9 @@ Whatever the script says, a write is never sent and no person is asked. The firs
     code      a fault; the sandbox
     approval  `answers`; the source's decision; `approve`
 
-An evaluation case:  Script(results=[Given("lookup_order", {"status": "lost"})], faults=[Injected("timeout", tool="pay")])
-A shadow run:        Script(source=run.pk, reads="live")
-A replay:            Script(source=run.pk, model="recorded")
+A test case:   Script(results=[Given("lookup_order", {"status": "lost"})], faults=[Injected("timeout", tool="pay")])
+A shadow run:  Script(source=run.pk, reads="live")
+A replay:      Script(source=run.pk, model="recorded")
 """
 
 from typing import Any, Literal

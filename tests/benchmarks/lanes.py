@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from django.test.utils import setup_test_environment
+
 from reins.site.services.ports import free_port
 from tests import stack
 from tests.in_process import set_up_django
@@ -59,6 +61,7 @@ def measure(server_url):
 def main():
     with tempfile.TemporaryDirectory() as home, stack.reins_up(home, "--no-demo", *sys.argv[1:], env=ENVIRONMENT):
         set_up_django(Path(home), ENVIRONMENT)
+        setup_test_environment()
         port = free_port()
         server = subprocess.Popen([sys.executable, "-m", "tests.benchmarks.reference", str(port)])
         try:

@@ -68,7 +68,7 @@ def _text(data: bytes) -> str:
     # Valid UTF-8 is no accident, though a few characters may look more like a language in another encoding.
     best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if best is None or "\0" in (text := str(best)):
-        _refuse(_("This is not text in a known encoding. Save it as CSV in UTF-8, or as an Excel workbook (.xlsx)."))
+        _refuse(_("This holds NUL bytes, or is in an unknown encoding. Save it as CSV in UTF-8, or as Excel (.xlsx)."))
     return text.removeprefix("\ufeff")
 
 
@@ -79,11 +79,11 @@ def _delimited(text: str) -> Iterator[Cells]:
         sample = "".join(islice(io.StringIO(text[:20_000], newline=""), 100))
         dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample.strip() else None
         separator = (dialect and dialect.delimiter) or ","
+    spaced = text.count(separator) == text.count(f"{separator} ")  # then the space belongs to the separator
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=spaced, strict=True)
     number = 0
     try:
-        for number, cells in enumerate(
-            csv.reader(io.StringIO(text, newline=None), delimiter=separator, strict=True), 1
-        ):
+        for number, cells in enumerate(reader, 1):
             yield number, cells
     except csv.Error:
         _refuse(_('Row %(row)d has a stray or unclosed quote. Within a quoted cell, write it as "".'), row=number + 1)
