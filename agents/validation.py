@@ -6,7 +6,9 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from agents import write_grants
+from agents.budget_checks import above_parents, step_faults
 from agents.flow_checks import FlowChecks
+from agents.model_checks import model_obstacles
 from agents.models import AgentVersion
 from agents.nodes import LlmNode, walk
 from agents.spec import AgentSpec
@@ -33,6 +35,7 @@ def faults(spec: AgentSpec) -> Iterator[Problem]:
             if getattr(spec, name):
                 yield Problem(name, _("With a `flow`, this belongs on its llm nodes."))
     yield from FlowChecks(spec).problems()
+    yield from step_faults(spec)
 
 
 def disabled(version: AgentVersion | ModelVersion | ToolVersion, off: dict[UUID, str]) -> str | None:
@@ -89,3 +92,5 @@ def obstacles(version: AgentVersion, environment: str | None, member: Member | N
                 "(0 for a local one), or the agent a `budget.run_tokens`."
             )
             yield Problem("model", message % {"model": model})
+    yield from model_obstacles(version)
+    yield from above_parents(version)

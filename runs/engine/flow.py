@@ -3,7 +3,7 @@
 import logging
 
 from runs.engine import events as e
-from runs.engine import tool_calls
+from runs.engine import spend, tool_calls
 from runs.engine.plan import Plan, Stop
 from runs.models import Status
 from runs.nodes import agent, compensation
@@ -59,6 +59,7 @@ def _ending(plan: Plan) -> e.Ending | None:
 
 def decide(plan: Plan) -> Status:
     state = plan.state
+    spend.charge_decisions(plan)
     ending = _ending(plan)
     if ending:
         # Money that a called agent holds may yet come back, so a lack of budget waits for it.

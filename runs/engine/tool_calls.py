@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid5
 
 from reins.core import http, limits
-from runs.engine import asking, throttle
+from runs.engine import asking, spend, throttle
 from runs.engine import events as e
 from runs.engine.asking import keyed_hash
 from runs.engine.plan import Plan, milliseconds_since, retry_time
@@ -76,7 +76,7 @@ def advance(plan: Plan, use: Use, *, timeout: float | None = None) -> None:
             plan.emit(_given_up(tool, use, f"{throttle.CAUSES[limited.limit]} Try again later."))
         else:
             plan.wake_at = min(limited.retry_at, plan.wake_at or limited.retry_at)
-    else:
+    elif spend.admit_tool(plan, use):
         intent = e.ToolStarted(call=use.call, attempt=use.attempts + 1)
         breaker = throttle.breaker(plan.run.tenant_id, tool, plan.run.environment)
         perform = partial(_perform, _caller(plan, use), tool, replace(use, attempts=intent.attempt), timeout, breaker)

@@ -28,7 +28,7 @@ AGENT_GRANTS = (
 TOOL_GRANTS = (Permission.VIEW_TOOL, Permission.EDIT_TOOL)
 
 
-def as_meta(permissions: tuple[Permission, ...]) -> list[tuple[str, str]]:
+def as_meta(permissions: tuple[Permission, ...]) -> list[tuple[str, Any]]:
     return [(permission.value, permission.name) for permission in permissions]
 
 

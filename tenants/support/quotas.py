@@ -33,5 +33,5 @@ def admit_request(tenant: Tenant, key: ApiKey) -> None:
 def require_room_for_agent(tenant: Tenant) -> None:
     """Call in the tenant's scope, before creating an agent."""
     most = quota_of(tenant).agents
-    if apps.get_model("agents.Agent").objects.count() >= most:
+    if apps.get_model("agents.Agent").objects.filter(console_of=None).count() >= most:
         raise Conflict(_("This tenant may have %(most)d agents. Ask a platform operator for more.") % {"most": most})

@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from decimal import Decimal
 
-import pytest
 from django.db.models import Sum
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,10 +10,7 @@ from hypothesis import strategies as st
 from agents.budget_checks import above_parents, step_faults
 from agents.models import AgentVersion
 from reins.core.db.scope import briefly
-from runs.engine import events as e
-from runs.engine import flow, spend
 from runs.engine.near_limit import shortened
-from runs.engine.plan import Plan
 from tenants.budgets.ledger import charge
 from tenants.budgets.models import Counter, Line, Reservation
 from tests.desk import ASK_REFUND, LOOK_UP, agent_document, model_document
@@ -188,20 +184,7 @@ def test_a_called_agent_is_booked_once_and_an_optional_node_is_skipped_near_a_sh
     assert lines(shop, "agent") == [("support",)]
 
 
-@pytest.fixture
-def priced(monkeypatch):
-    """Puts prices into the run's own cost, at the two points where the engine is to ask for that."""
-    start, decide = Plan.start, flow.decide
-
-    def admitted(plan, intent, *args, **options):
-        if not isinstance(intent, e.ToolStarted) or spend.admit_tool(plan, plan.state.uses[intent.call]):
-            start(plan, intent, *args, **options)
-
-    monkeypatch.setattr(Plan, "start", admitted)
-    monkeypatch.setattr(flow, "decide", lambda plan: spend.charge_decisions(plan) or decide(plan))
-
-
-def test_priced_tools_and_approvals_count_and_a_budget_stops_a_tool_before_it_is_sent(shop, open_desk, priced):
+def test_priced_tools_and_approvals_count_and_a_budget_stops_a_tool_before_it_is_sent(shop, open_desk):
     desk = open_desk(ASK_REFUND, FULL, ASK_REFUND, model=CENT)
     shop.owner.post("/prices", {"kind": "tool", "tool": "refund_order", "usd": "0.3"})
     shop.owner.post("/prices", {"kind": "approval", "usd": "0.1"})
