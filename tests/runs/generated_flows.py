@@ -20,7 +20,8 @@ def other_documents(url):
     pay = {"type": "tool", "tool": "refund_order", "arguments": {"order_id": "{{ input.message }}", "amount": 1}}
     return [
         refund_document(url, name="keyed_refund", idempotency={"header": "Key"}),
-        lookup_document(url, name="brittle_lookup", retries=1),
+        # Its failures add up over the trials, and an open breaker would make later ones wait.
+        lookup_document(url, name="brittle_lookup", retries=1, breaker={"failures": 1000}),
         agent_document(name="helper", budget={"run_usd": 0.2}, **flow(pay=pay | {"on_error": "fail"})),
     ]
 
