@@ -21,6 +21,8 @@ class Permission(TextChoices):
     EDIT_TOOL = "edit_tool", _("edit tools")
     APPROVE_TOOLS = "approve_tools", _("approve tool versions")
     DISABLE = "disable", _("disable and enable tools")
+    VIEW_KNOWLEDGE = "view_knowledge", _("see and search knowledge bases")
+    EDIT_KNOWLEDGE = "edit_knowledge", _("edit knowledge bases")
     DECIDE_ASSIGNED = "decide_assigned", _("decide the calls assigned to them")
     DECIDE_CALLS = "decide_calls", _("decide any call")
     VIEW_MODELS = "view_models", _("see models")
@@ -55,10 +57,10 @@ class Scope(TextChoices):
 
 
 P = Permission
-_VIEW = {P.VIEW_AGENT, P.VIEW_RUNS, P.VIEW_TOOL, P.VIEW_MODELS}
+_VIEW = {P.VIEW_AGENT, P.VIEW_RUNS, P.VIEW_TOOL, P.VIEW_MODELS, P.VIEW_KNOWLEDGE}
 _READ = _VIEW | {P.READ_PROMPT, P.VIEW_SECRETS, P.VIEW_MEMBERS, P.VIEW_AUDIT}
 _RUN = {P.USE_AGENT, P.TEST_AGENT}
-_EDIT = {P.READ_PROMPT, P.EDIT_AGENT, P.RELEASE_AGENT, P.REPLAY_RUNS, P.EDIT_TOOL, P.VIEW_SECRETS}
+_EDIT = {P.READ_PROMPT, P.EDIT_AGENT, P.RELEASE_AGENT, P.REPLAY_RUNS, P.EDIT_TOOL, P.EDIT_KNOWLEDGE, P.VIEW_SECRETS}
 _DECIDE = {P.APPROVE_TOOLS, P.DISABLE, P.DECIDE_ASSIGNED, P.DECIDE_CALLS, P.RECOVER_RUNS}
 _MANAGE = {P.MANAGE_MODELS, P.MANAGE_SECRETS, P.MANAGE_MEMBERS, P.MANAGE_DATA, P.MANAGE_BUDGETS}
 
