@@ -1,6 +1,6 @@
 """guardian's direct foreign key tables, with a tenant on every row. Read and write them through tenants.grants."""
 
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from django.db import models
 from django.urls import reverse
