@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from concurrent import futures
-from contextlib import nullcontext
 from typing import Any
 from uuid import UUID
 
@@ -16,6 +15,7 @@ from agents.manifest import manifest_of
 from runs.engine import events as e
 from runs.engine import flow, model_calls, records, spend, store, tool_calls, work
 from runs.engine.history import history_of
+from runs.engine.lanes import shares
 from runs.engine.plan import Call, Plan
 from runs.engine.recording import redactor_for
 from runs.engine.rehearsal import Rehearsal, Stage
@@ -33,8 +33,6 @@ DATABASE_PATIENCE_SECONDS = 60
 TROUBLED = (Status.FAILED, Status.BUDGET_EXHAUSTED, Status.WAITING_USER)
 
 _executor = futures.ThreadPoolExecutor(256, thread_name_prefix="call")
-# Threads share one interpreter and one pool of connections, so batch runs compute in turn. Their calls still overlap.
-_batch_turns = threading.Semaphore(2)
 draining = threading.Event()  # the worker is stopping: its runs start no further call here
 
 
@@ -59,7 +57,6 @@ class Driver:
         self.stage = None if events[0].rehearsal is None else Stage.of(run, events[0])
         self.history = (self.stage and self.stage.history) or history_of(run)
         self.redactor = redactor_for(self.manifest, self.history)
-        self.turn = _batch_turns if run.lane == "batch" else nullcontext()
         self.pending: dict[futures.Future[e.Event | None], int] = {}
         self.results: dict[int, e.Event | None] = {}  # by call, until they are committed
         self._read(run, events)
@@ -89,7 +86,7 @@ class Driver:
                     if run is None:
                         return None
                     self._read(run, run.decoded())
-                with self.turn:
+                with shares.turn(self.run.lane):
                     if plan := self._commit(refusals):
                         return plan
             except store.Refused as refusal:

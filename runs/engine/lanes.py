@@ -1,20 +1,26 @@
 """How a worker shares its threads between the lanes. It fetches from a lane only while that lane has a thread left."""
 
 import threading
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from kombu.asynchronous import get_event_loop
 
 from runs.engine.waking import QUEUES, Lane
 
 LANES = {queue: lane for lane, queue in QUEUES.items()}
+QUIET_SECONDS = 0.008
+LONGEST_YIELD_SECONDS = 0.05
 
 
 class Shares:
     def __init__(self) -> None:
         self._busy: Counter[Lane] = Counter()
         self._lock = threading.Lock()
+        self._batch_turns = threading.Semaphore(2)
+        self._quiet_at = 0.0
         self.divide(128, QUEUES)
 
     def divide(self, threads: int, lanes: Iterable[Lane]) -> None:
@@ -30,7 +36,24 @@ class Shares:
             return False
         return lane == "key" or (interactive + batch < self._common and (lane != "batch" or batch < self._batch))
 
+    @contextmanager
+    def turn(self, lane: Lane) -> Iterator[None]:
+        """Around a step. Threads share one interpreter and one pool of connections, so batch runs compute two at a
+        time, and briefly stand back when an interactive run is stepping. Their calls still overlap."""
+        if lane != "batch":
+            self._quiet_at = time.monotonic() + QUIET_SECONDS
+            yield
+            self._quiet_at = time.monotonic() + QUIET_SECONDS
+            return
+        with self._batch_turns:
+            latest = time.monotonic() + LONGEST_YIELD_SECONDS
+            while (pause := min(self._quiet_at, latest) - time.monotonic()) > 0:
+                time.sleep(pause)
+            yield
+
     def take(self, lane: Lane) -> None:
+        if lane != "batch":
+            self._quiet_at = time.monotonic() + QUIET_SECONDS
         with self._lock:
             self._busy[lane] += 1
 
