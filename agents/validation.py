@@ -1,6 +1,7 @@
 """`faults` keep a document from being saved. `obstacles` keep a saved version from being deployed, and can pass."""
 
 from collections.abc import Iterator
+from functools import partial
 from uuid import UUID
 
 from django.utils.translation import gettext as _
@@ -8,6 +9,7 @@ from django.utils.translation import gettext as _
 from agents import write_grants
 from agents.budget_checks import above_parents, step_faults
 from agents.flow_checks import FlowChecks
+from agents.flow_references import reference_problems
 from agents.model_checks import model_obstacles
 from agents.models import AgentVersion
 from agents.nodes import LlmNode, walk
@@ -78,7 +80,7 @@ def barred_tools(
     return {tool.pk: reason for tool in tools if (reason := obstacle(tool))}
 
 
-def obstacles(version: AgentVersion, environment: str | None, member: Member | None) -> Iterator[Problem]:
+def _own_obstacles(version: AgentVersion, environment: str | None, member: Member | None) -> Iterator[Problem]:
     off = switches.reasons()
     # While an agent or the tenant is off, its repair can still be deployed.
     if version.pk in off:
@@ -94,3 +96,9 @@ def obstacles(version: AgentVersion, environment: str | None, member: Member | N
             yield Problem("model", message % {"model": model})
     yield from model_obstacles(version)
     yield from above_parents(version)
+
+
+def obstacles(version: AgentVersion, environment: str | None, member: Member | None) -> Iterator[Problem]:
+    own = partial(_own_obstacles, environment=environment, member=member)
+    yield from own(version)
+    yield from reference_problems(version, own)

@@ -58,6 +58,7 @@ class Runs(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Run]):
             conversation_id=body["conversation_id"],
             end_user=body["end_user"] or "",
             metadata=body["metadata"],
+            interrupt=body["interrupt"],
             idempotency_key=request.headers.get("Idempotency-Key", ""),
             actor=self.actor,
         )

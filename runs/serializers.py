@@ -7,6 +7,7 @@ from reins.core.api import Body, MoneyField
 from runs import reading
 from runs.engine.events import Recovery
 from runs.models import Approval, NoticePreference, Run, Status
+from runs.recovery.progress import Progress, progress_of
 from tenants.models import Environment
 
 
@@ -17,6 +18,7 @@ class StartSerializer(Body):
     conversation_id = serializers.UUIDField(default=None, allow_null=True)
     end_user = serializers.CharField(max_length=200, default=None, allow_null=True)
     metadata = serializers.DictField(default=None, allow_null=True)
+    interrupt = serializers.BooleanField(default=False, help_text="Stop what the conversation is still working on.")
 
 
 class StartedSerializer(serializers.Serializer[Run]):
@@ -104,9 +106,20 @@ class RunSummarySerializer(StartedSerializer):
         return run.error or None
 
 
+class ProgressSerializer(serializers.Serializer[Progress]):
+    done = serializers.IntegerField()
+    remaining = serializers.IntegerField(help_text="An estimate, in nodes.")
+    node = serializers.CharField(allow_null=True)
+
+
 class RunSerializer(RunSummarySerializer):
     output = serializers.SerializerMethodField(help_text="Unmasked for whoever started the run.")
     approvals = serializers.SerializerMethodField()
+    progress = serializers.SerializerMethodField()
+
+    @extend_schema_field(ProgressSerializer)
+    def get_progress(self, run: Run) -> Any:
+        return ProgressSerializer(progress_of(run)).data
 
     def get_output(self, run: Run) -> dict[str, Any] | None:
         return reading.output_of(run, self.context["actor"])  # type: ignore[no-any-return]

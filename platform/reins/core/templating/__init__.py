@@ -7,6 +7,7 @@ from typing import Any
 
 from reins.core.templating import engine, sandbox
 from reins.core.templating.engine import Mode, TemplateFault
+from reins.core.text import storable_json
 
 __all__ = ["TemplateFault", "expression_variables", "fill", "holds", "render", "variables"]
 
@@ -56,7 +57,7 @@ def expression_variables(expression: str) -> set[str]:
 def _evaluate(mode: Mode, source: str, context: Mapping[str, Any]) -> Any:
     names, simple = _inspect(engine.source_of(mode, source))
     data = {name: context[name] for name in names if name in context}
-    return (engine.run if simple else sandbox.run)(mode, source, data)
+    return storable_json((engine.run if simple else sandbox.run)(mode, source, data))
 
 
 @lru_cache(maxsize=512)
