@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from reins.core.specs import Reference, Spec
+from tools.registry.tiers import Deadline
 
 NodeName = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}\Z")]
 Turns = Annotated[int, Meta(ge=1, le=200)]
@@ -70,6 +71,7 @@ class ApprovalNode(Node, tag="approval", kw_only=True):
     approver: Literal["requester", "operator", "two_operators"] = "operator"
     approvers: Annotated[list[str], Meta(max_length=50)] = []
     form: dict[str, Any] | None = None  # the schema of what the person fills in
+    deadline: Deadline | None = None
 
 
 class AgentNode(Node, tag="agent", kw_only=True):

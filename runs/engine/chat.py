@@ -5,6 +5,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from runs.engine import events as e
+from runs.engine.events import aid  # noqa: F401
 from tools.llm.messages import Assistant, Message, ToolResult, User
 from tools.llm.screening import Seen
 
@@ -38,6 +39,7 @@ class Chat:
     repeats: int = 0  # of that round, in a row
     authors: dict[int, str] = field(default_factory=dict)  # the model that wrote each message, by the message's `id`
     screened: Seen = field(default_factory=dict)  # only a shortcut
+    reopenings: int = 0
 
     def add_request(self, results: list[ToolResult], said: str | None) -> None:
         self.messages += results
@@ -57,5 +59,5 @@ class Chat:
         return self.last_round[0] or None if self.repeats >= most_repeats else None
 
     def reopen(self) -> None:
-        self.failure, self.waiting_since = None, None
+        self.failure, self.waiting_since, self.reopenings = None, None, self.reopenings + 1
         self.attempts = self.turns = self.fallbacks = self.corrections = self.repeats = 0

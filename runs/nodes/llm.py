@@ -11,16 +11,19 @@ from reins.core.templating import render
 from runs.engine import events as e
 from runs.engine import model_calls, tool_calls
 from runs.engine.chat import calls_of
-from runs.engine.plan import Fault, Plan
+from runs.engine.events.aid import BuiltInAnswered, BuiltInRequested
+from runs.engine.plan import Fault
 from runs.engine.route import Route
-from runs.engine.state import Step
+from runs.engine.use import Use
 from runs.engine.values import as_text
+from runs.nodes.aids import Aid, BuiltIn
 from runs.nodes.place import Place, Result
 from tools.llm.messages import Prompt, ToolCall, User
 from tools.registry.gateway import PinnedTool
 
 MOST_CALLS_PER_TURN = 32
 REGENERATIONS = 1  # before a fallback is tried. The last model may use all the turns.
+AIDS: tuple[Aid, ...] = ()
 
 
 def advance(place: Place, node: LlmNode) -> Result | None:
@@ -32,13 +35,15 @@ def advance(place: Place, node: LlmNode) -> Result | None:
         _route(place, node).after_failure(chat.failure)
     if not chat.messages:
         context = place.context
-        return _ask(place, node, as_text(context["input"]) if node.message is None else render(node.message, context))
+        message = as_text(context["input"]) if node.message is None else render(node.message, context)
+        waiting = [aid for aid in _aids(place, node) if not aid.prepare(place, node, message)]
+        return None if waiting else _ask(place, node, message)
     if chat.reply is None:
         return _ask(place, node) if plan.is_due(chat.retry_at) else None
     if chat.reply.message.calls:
         _require_progress(place, node, chat.reply)
         _require_turn(place, node, "The model was still calling tools.")
-        _use_tools(plan, step, chat.reply, node)
+        _use_tools(place, node, chat.reply)
         return _ask(place, node) if all(use.outcome for use in step.uses) else None
     try:
         return Result(_output(chat.reply, plan.manifest.node_outputs.get(place.name)))
@@ -47,6 +52,17 @@ def advance(place: Place, node: LlmNode) -> Result | None:
         if chat.corrections >= REGENERATIONS:
             _route(place, node).fall_back("schema", "Its answer missed the output schema again.")
         return _ask(place, node, f"That does not fit the schema ({error}). Answer with the JSON only.")
+
+
+def _aids(place: Place, node: LlmNode) -> list[Aid]:
+    return [aid for aid in AIDS if aid.applies(place, node)]
+
+
+def _built_in(place: Place, node: LlmNode) -> dict[str, tuple[Aid, BuiltIn]]:
+    offered = {tool.name: (aid, tool) for aid in _aids(place, node) for tool in aid.tools(place, node)}
+    for reference in node.tools if offered else ():
+        offered.pop(place.plan.manifest.tools[reference].name, None)
+    return offered
 
 
 def _route(place: Place, node: LlmNode) -> Route:
@@ -87,24 +103,40 @@ def _request_for(place: Place, node: LlmNode, said: str | None) -> model_calls.R
         if first and (due := history.to_summarize(step.node, tokens, earlier)):
             return model_calls.Request(due[1], summarizes=due[0])
     window = history.window(step.node, tokens, earlier)
-    messages = [*window.messages, *step.chat.messages, *step.results()]
+    aids = _aids(place, node)
+    context = [User(text) for aid in aids if (text := aid.context(place, node))]
+    messages = [*window.messages, *context, *step.chat.messages, *step.results()]
     if said is not None:
         messages.append(User(said))
     offers = [manifest.tools[reference].offer for reference in node.tools]
-    prompt = Prompt(render(node.prompt, place.context), messages, offers, node.output)
+    offers += [tool.offer for _aid, tool in _built_in(place, node).values()]
+    system = [render(node.prompt, place.context), *(aid.instructions(place, node) for aid in aids)]
+    prompt = Prompt("\n\n".join(filter(None, system)), messages, offers, node.output)
     return model_calls.Request(prompt, said, {"history": window.left_out_tokens, "summary": window.summarized_tokens})
 
 
-def _use_tools(plan: Plan, step: Step, reply: e.ModelCalled, node: LlmNode) -> None:
-    calls = reply.message.calls
-    tools = {tool.name: tool for tool in map(plan.manifest.tools.__getitem__, node.tools)}
+def _use_tools(place: Place, node: LlmNode, reply: e.ModelCalled) -> None:
+    plan, step, calls, built_in = place.plan, place.step, reply.message.calls, _built_in(place, node)
+    tools: dict[str, PinnedTool | BuiltIn] = {name: tool for name, (_aid, tool) in built_in.items()}
+    tools |= {tool.name: tool for tool in map(plan.manifest.tools.__getitem__, node.tools)}
     for call in calls[len(step.uses) :]:
-        _request(plan, step, tools, call, cut_off=reply.finish == "length" and call is calls[-1])
+        _request(place, tools, call, cut_off=reply.finish == "length" and call is calls[-1])
     for use in step.uses:
         if use.outcome and use.outcome.kind == "configuration":
             raise Fault("tool", "configuration", use.outcome.text)
     for use in step.uses:
-        tool_calls.advance(plan, use)
+        if use.tool not in built_in:
+            tool_calls.advance(plan, use)
+        elif use.outcome is None:
+            _answer(place, node, built_in[use.tool][0], use)
+
+
+def _answer(place: Place, node: LlmNode, aid: Aid, use: Use) -> None:
+    try:
+        if (result := aid.answer(place, node, use)) is not None:
+            place.plan.emit(BuiltInAnswered(call=use.call, result=result))
+    except Invalid as error:
+        place.plan.emit(BuiltInAnswered(call=use.call, result=str(error), refused=True))
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:
@@ -114,8 +146,15 @@ def _arguments(call: ToolCall) -> dict[str, Any]:
     return arguments
 
 
-def _request(plan: Plan, step: Step, tools: dict[str, PinnedTool], call: ToolCall, *, cut_off: bool) -> None:
-    tool = tools.get(call.name)
+def _request_built_in(place: Place, tool: BuiltIn, arguments: dict[str, Any]) -> None:
+    if problems := tool.schema.problems(arguments):
+        raise Invalid(*problems)
+    number = place.plan.next_number
+    place.plan.emit(BuiltInRequested(call=number, step=place.key, node=place.name, name=tool.name, arguments=arguments))
+
+
+def _request(place: Place, tools: dict[str, PinnedTool | BuiltIn], call: ToolCall, *, cut_off: bool) -> None:
+    plan, step, tool = place.plan, place.step, tools.get(call.name)
     fields = []
     if tool is None:
         reason = f"There is no such tool. You have: {', '.join(tools) or 'none'}."
@@ -125,11 +164,13 @@ def _request(plan: Plan, step: Step, tools: dict[str, PinnedTool], call: ToolCal
         reason = f"Not called: at most {MOST_CALLS_PER_TURN} calls run in one turn."
     else:
         try:
+            if isinstance(tool, BuiltIn):
+                return _request_built_in(place, tool, _arguments(call))
             return tool_calls.request(plan, step, tool, _arguments(call))
         except Invalid as error:
             reason = f"Not called, because the arguments are invalid: {error}"
             fields = [problem.field for problem in error.problems]
-    shown = tool.reference if tool else summary(call.name, 64)
+    shown = tool.reference if isinstance(tool, PinnedTool) else summary(call.name, 64)
     return plan.emit(
         e.ToolInvalid(call=plan.next_number, step=step.key, node=step.node, tool=shown, reason=reason, fields=fields)
     )
