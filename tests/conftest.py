@@ -44,8 +44,9 @@ def db(django_db_blocker):
 def worker(db):
     """A real Celery worker and the scheduler. Without this fixture, a test drives its runs itself."""
     from reins.core import valkey
+    from runs.engine.waking import QUEUES
 
-    valkey.client().delete("runs")
+    valkey.client().delete(*QUEUES.values())
     children = [subprocess.Popen([*stack.REINS, command]) for command in ("worker", "scheduler")]
     yield
     for child in children:

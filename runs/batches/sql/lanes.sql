@@ -32,7 +32,7 @@ DECLARE
         (SELECT runs_at_once FROM batches_agentlimit WHERE tenant_id = tenant AND agent_id = agent), most);
     fits boolean;
 BEGIN
-    PERFORM pg_advisory_xact_lock(hashtextextended(tenant::text, 1));
+    PERFORM pg_advisory_xact_lock(hashtextextended(tenant::text, 2));
     -- Far from the limits, there is no need to look at leases.
     SELECT count(*) < least(most, agent_most) INTO fits FROM batches_seat
     WHERE tenant_id = tenant AND (waiting_since IS NULL OR offered_until IS NOT NULL);
@@ -54,7 +54,7 @@ DECLARE
     most integer;
     room integer;
 BEGIN
-    PERFORM set_config('reins.tenant', tenant::text, true), pg_advisory_xact_lock(hashtextextended(tenant::text, 1));
+    PERFORM set_config('reins.tenant', tenant::text, true), pg_advisory_xact_lock(hashtextextended(tenant::text, 2));
     most := reins_tenant_limit(tenant);
     SELECT most - count(*) INTO room FROM reins_taken_seats(tenant);
     IF room <= 0 THEN
