@@ -25,6 +25,12 @@ class Permission(TextChoices):
     EDIT_KNOWLEDGE = "edit_knowledge", _("edit knowledge bases")
     DECIDE_ASSIGNED = "decide_assigned", _("decide the calls assigned to them")
     DECIDE_CALLS = "decide_calls", _("decide any call")
+    VIEW_DATASETS = "view_datasets", _("see datasets")
+    EDIT_DATASETS = "edit_datasets", _("edit datasets")
+    SET_GATES = "set_gates", _("set gates")
+    DECIDE_RELEASES = "decide_releases", _("approve, stop and roll back releases")
+    OVERRIDE_RELEASES = "override_releases", _("override a gate in an emergency")
+    REVIEW_RUNS = "review_runs", _("review flagged runs")
     VIEW_MODELS = "view_models", _("see models")
     MANAGE_MODELS = "manage_models", _("manage models")
     VIEW_SECRETS = "view_secrets", _("see the names of secrets")
@@ -63,6 +69,9 @@ _RUN = {P.USE_AGENT, P.TEST_AGENT}
 _EDIT = {P.READ_PROMPT, P.EDIT_AGENT, P.RELEASE_AGENT, P.REPLAY_RUNS, P.EDIT_TOOL, P.EDIT_KNOWLEDGE, P.VIEW_SECRETS}
 _DECIDE = {P.APPROVE_TOOLS, P.DISABLE, P.DECIDE_ASSIGNED, P.DECIDE_CALLS, P.RECOVER_RUNS}
 _MANAGE = {P.MANAGE_MODELS, P.MANAGE_SECRETS, P.MANAGE_MEMBERS, P.MANAGE_DATA, P.MANAGE_BUDGETS}
+_READ |= {P.VIEW_DATASETS}
+_EDIT |= {P.VIEW_DATASETS, P.EDIT_DATASETS, P.REVIEW_RUNS}
+_DECIDE |= {P.VIEW_DATASETS, P.SET_GATES, P.DECIDE_RELEASES, P.REVIEW_RUNS}
 
 BY_ROLE: dict[str, set[Permission]] = {
     Role.USER: set(),
@@ -71,18 +80,19 @@ BY_ROLE: dict[str, set[Permission]] = {
     Role.BUILDER: _VIEW | _RUN | _EDIT,
     Role.OPERATOR: _VIEW | _DECIDE | {P.USE_AGENT},
     Role.AUDITOR: _READ | {P.REVEAL},
-    Role.OWNER: _READ | _RUN | _EDIT | _DECIDE | _MANAGE | {P.ACT_FOR_CUSTOMERS},
+    Role.OWNER: _READ | _RUN | _EDIT | _DECIDE | _MANAGE | {P.ACT_FOR_CUSTOMERS, P.OVERRIDE_RELEASES},
 }
 BY_SCOPE: dict[str, set[Permission]] = {
     Scope.READ: _READ,
     Scope.RUN: _RUN,
     Scope.BUILD: _VIEW | _EDIT,
-    Scope.DECIDE: _VIEW | _DECIDE,
+    Scope.DECIDE: _VIEW | _DECIDE | {P.OVERRIDE_RELEASES},
     Scope.MANAGE: _READ | _MANAGE | {P.REVEAL},
     Scope.END_USER: _RUN | {P.ACT_FOR_CUSTOMERS},
 }
 # A program must not stand in for a person's judgement, nor make the people who could.
 PEOPLE_ONLY = {P.APPROVE_TOOLS, P.DECIDE_ASSIGNED, P.DECIDE_CALLS, P.RECOVER_RUNS, P.REVEAL, P.MANAGE_MEMBERS}
+PEOPLE_ONLY |= {P.DECIDE_RELEASES, P.OVERRIDE_RELEASES, P.REVIEW_RUNS}
 
 
 def union(table: dict[str, set[Permission]], names: Iterable[str]) -> frozenset[Permission]:

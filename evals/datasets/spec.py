@@ -6,7 +6,9 @@ from msgspec import Meta, field
 
 from reins.core.specs import Spec
 
+BUILTIN = "builtin"
 MOST_CASES = 10_000
+MOST_BYTES = 10_000_000
 
 
 class ExpectedCall(Spec):
@@ -25,7 +27,9 @@ class Expect(Spec):
     schema: dict[str, Any] | None = None
     tools: list[str | ExpectedCall] | None = None  # exactly these calls; an empty list means none
     ordered: bool = False
-    forbidden_tools: list[str] = []
+    forbidden_tools: list[str | ExpectedCall] = []  # no call may match one of these
+    not_repeated: list[str] = []  # tools never called twice with equal arguments, counting the earlier turns' calls
+    max_cost_usd: Annotated[float, Meta(ge=0)] | None = None
     citations: list[str] | None = None  # documents that the answer must cite
     no_answer: bool | None = None  # whether it should say that it does not know
     status: list[str] = field(default_factory=lambda: ["SUCCEEDED"])

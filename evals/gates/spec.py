@@ -4,9 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from evals.datasets.spec import BUILTIN as BUILTIN
 from reins.core.specs import Name, Reference, Spec
-
-BUILTIN = "builtin"
 
 METRICS = (
     "task_success",
@@ -19,6 +18,7 @@ METRICS = (
     "p95_latency_s",
     "cost_per_run_usd",
 )
+JUDGED = ("task_success",)  # what the verdicts of a gate's judge count towards
 
 
 class Threshold(Spec):

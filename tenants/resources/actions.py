@@ -62,10 +62,12 @@ class Header(Spec):
     project: str | None = None
 
 
-def read(document: dict[str, Any], version_type: type[Version]) -> tuple[Header, Any]:
+def read(
+    document: dict[str, Any], version_type: type[Version], most_bytes: int = MAX_DOCUMENT_BYTES
+) -> tuple[Header, Any]:
     """Split a document into what names the resource and what each version fixes."""
-    if len(canonical(document)) > MAX_DOCUMENT_BYTES:
-        raise Invalid.at("", _("A document may be at most 1 MB."))
+    if len(canonical(document)) > most_bytes:
+        raise Invalid.at("", _("A document may be at most %(most)d MB.") % {"most": most_bytes // 1_000_000})
     body = {key: value for key, value in document.items() if key != "kind"}
     header = {key: body.pop(key) for key in Header.__struct_fields__ if key in body}
     return parse(header, Header), parse(body, version_type.spec_type)
