@@ -15,7 +15,7 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
 from reins.core.db.scope import rows as query
-from reins.core.tabular import formula_safe
+from reins.core.text import formula_safe
 from runs.batches.models import Batch, Row
 from runs.engine import records
 from runs.models import Status

@@ -10,6 +10,7 @@ import psycopg
 from django.conf import settings
 from django.db import connections
 
+from reins.core.grouping import Grouper
 from runs.engine import events as e
 from runs.engine import records
 from runs.engine.waking import RESEND_SECONDS, Lane
@@ -88,16 +89,41 @@ def offer_seats(tenant_id: UUID) -> list[tuple[UUID, Lane]]:
     return query("SELECT * FROM reins_offer_seats(%s, %s)", tenant_id, float(RESEND_SECONDS))
 
 
-def commit(run: Claim, seen: int, step: Commit) -> bool:
-    sql = "SELECT reins_step(%s, %s, %s::integer, %s::integer, %s::bigint, %s::jsonb)"
+class _Step(msgspec.Struct):
+    tenant: UUID
+    run: UUID
+    held: int
+    seen: int
+    known_epoch: int
+    step: Commit
+
+
+def _send(steps: list[_Step]) -> list[bool]:
+    [(accepted,)] = query("SELECT reins_steps(%s, %s::jsonb)", steps[0].tenant, msgspec.json.encode(steps).decode())
+    return list(accepted)
+
+
+def _send_together(steps: list[_Step]) -> list[bool] | None:
     try:
-        [(accepted,)] = query(
-            sql, run.tenant_id, run.id, run.fence, seen, run.epoch, msgspec.json.encode(step).decode()
-        )
+        return _send(steps)
+    except psycopg.Error:
+        if len(steps) == 1:
+            raise
+        return None
+
+
+# A tenant's steps queue for its ledger in any case, so those that are ready together share a transaction.
+_together = Grouper(_send_together, most=32)
+
+
+def commit(run: Claim, seen: int, step: Commit) -> bool:
+    own = _Step(run.tenant_id, run.id, run.fence, seen, run.epoch, step)
+    try:
+        # A refusal undoes its whole group, and sending again is harmless, since `seen` lets a step in only once.
+        accepted = None if step.tools or step.parent_id else _together(run.tenant_id, own)
+        return _send([own])[0] if accepted is None else accepted
     except psycopg.Error as error:
         if error.sqlstate == REFUSED:
-            raise Refused(
-                str(error.diag.message_primary), msgspec.json.decode(error.diag.message_detail or "null")
-            ) from None
+            detail = msgspec.json.decode(error.diag.message_detail or "null")
+            raise Refused(str(error.diag.message_primary), detail) from None
         raise
-    return bool(accepted)

@@ -23,9 +23,9 @@ def approvals_group(tenant_id: UUID) -> str:
 
 
 def events_appended(tenant_id: UUID, run_id: UUID, *, approvals: bool = False) -> None:
-    valkey.publish(run_group(tenant_id, run_id), {"type": "events"})
+    valkey.hint(run_group(tenant_id, run_id), "events")
     if approvals:
-        valkey.publish(approvals_group(tenant_id), {"type": "approvals"})
+        valkey.hint(approvals_group(tenant_id), "approvals")
 
 
 class Deltas:

@@ -49,8 +49,6 @@ DECLARE
     finished boolean := (step->>'finished')::boolean;
     parent uuid := (step->>'parent_id')::uuid;
 BEGIN
-    PERFORM set_config('reins.tenant', tenant::text, true),
-            pg_advisory_xact_lock_shared(hashtextextended(tenant::text, 0));
     IF parent IS NOT NULL THEN
         PERFORM FROM runs_run WHERE id = parent FOR NO KEY UPDATE;  -- parent before child, as a cancel locks them
     END IF;
@@ -94,6 +92,26 @@ BEGIN
         PERFORM reins_step_spend(tenant, run, step->'spend');
     END IF;
     RETURN true;
+END $$;
+
+-- The one round trip: steps of one tenant's runs, and whether each was accepted.
+CREATE OR REPLACE FUNCTION reins_steps(tenant uuid, steps jsonb) RETURNS boolean[] LANGUAGE plpgsql AS $$
+DECLARE
+    accepted boolean[];
+    one jsonb;
+BEGIN
+    PERFORM set_config('reins.tenant', tenant::text, true),
+            pg_advisory_xact_lock_shared(hashtextextended(tenant::text, 0));
+    IF jsonb_array_length(steps) > 1 THEN  -- every run before the ledger, as a single step locks them
+        PERFORM FROM runs_run WHERE id = ANY (ARRAY(SELECT (value->>'run')::uuid FROM jsonb_array_elements(steps)))
+        ORDER BY id FOR NO KEY UPDATE;
+    END IF;
+    FOR i IN 0 .. jsonb_array_length(steps) - 1 LOOP
+        one := steps->i;
+        accepted := accepted || reins_step(tenant, (one->>'run')::uuid, (one->>'held')::integer,
+                                           (one->>'seen')::integer, (one->>'known_epoch')::bigint, one->'step');
+    END LOOP;
+    RETURN accepted;
 END $$;
 
 -- Undoes the step. The worker plans again, with `detail` under `key` in its refusals.

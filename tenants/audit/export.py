@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 
 from reins.core.db.scope import briefly
 from reins.core.errors import Denied, Invalid, Problem
+from reins.core.text import formula_safe
 from tenants.acting import acting
 from tenants.actors import Actor
 from tenants.audit import signing
@@ -27,20 +28,13 @@ from tenants.roles import Permission
 
 BATCH = 1000
 COLUMNS = ("position", "created_at", *signing.COLUMNS, "details")
-_FORMULA = tuple("=+-@＝＋－＠")
 
 Row = dict[str, Any]
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, str) and (value.lstrip().startswith(_FORMULA) or value.startswith(("\t", "\r"))):
-        return f"'{value}"
-    return value
-
-
 def _as_csv(batch: list[Row]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([_cell(row[name]) for name in COLUMNS] for row in batch)
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([formula_safe(row[name]) for name in COLUMNS] for row in batch)
     return text.getvalue().encode()
 
 

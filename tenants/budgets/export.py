@@ -15,9 +15,9 @@ from django.utils.translation import gettext as _
 
 from reins.core.db.scope import briefly
 from reins.core.errors import Denied
+from reins.core.text import formula_safe
 from tenants.acting import acting
 from tenants.actors import Actor
-from tenants.audit.export import _cell as as_text_cell
 from tenants.audit.log import record
 from tenants.budgets.costs import Costs
 from tenants.budgets.models import Line
@@ -57,6 +57,6 @@ def _batch(lines: QuerySet[Any, Any], actor: Actor) -> tuple[bytes, Any]:
         batch = list(lines[:BATCH])
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-        [f"{value:f}" if isinstance(value, Decimal) else as_text_cell(value) for value in row] for row in batch
+        [f"{value:f}" if isinstance(value, Decimal) else formula_safe(value) for value in row] for row in batch
     )
     return text.getvalue().encode(), batch[-1][:2] if len(batch) == BATCH else None

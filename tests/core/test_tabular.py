@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reins.core.errors import Invalid, TooLarge
-from reins.core.tabular import formula_safe, read_table
+from reins.core.tabular import read_table
+from reins.core.text import formula_safe
 
 ROWS = [["00123", "NA", "Größe, süß"], ["1234567890123456789", "1e5", 'She said "no";\nthen left']]
 HEADER = ["id", "region", "note"]

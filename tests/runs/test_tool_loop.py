@@ -145,7 +145,7 @@ def test_a_step_is_one_round_trip(open_desk, monkeypatch, django_assert_num_quer
         desk.drive(run)
     names = [sql.split()[1].partition("(")[0] for sql in statements if "reins_renew" not in sql]
     # One commit before each of the five calls, and one to end.
-    assert names == ["reins_claim"] + ["reins_step"] * 6
+    assert names == ["reins_claim"] + ["reins_steps"] * 6
 
 
 def test_a_model_that_hangs_up_is_charged_at_its_reservation(open_desk):

@@ -14,8 +14,6 @@ from pathlib import PurePath
 from typing import Any, NoReturn
 
 import charset_normalizer
-import clevercsv
-import openpyxl
 from django.utils.translation import gettext as _
 from msgspec import Struct
 
@@ -31,7 +29,6 @@ MAX_CHARACTERS = 40_000_000  # a workbook can repeat one long text in every cell
 MOST_TITLE_ROWS = 20
 # Short texts fit many code pages equally well, so only those that spreadsheets commonly write are tried.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030", "cp932", "cp1251"]
-_FORMULA = re.compile(r"[\s\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
 
 csv.field_size_limit(MAX_BYTES)
 
@@ -54,11 +51,6 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
-def formula_safe(text: str) -> str:
-    """For a cell of a CSV file, which a spreadsheet would otherwise run."""
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
 def _refuse(message: str, **values: object) -> NoReturn:
     raise Invalid.at("file", message % values)
 
@@ -73,6 +65,8 @@ def _text(data: bytes) -> str:
 
 
 def _delimited(text: str) -> Iterator[Cells]:
+    import clevercsv  # slow to load, as is openpyxl, and most processes never read a table
+
     if hint := re.match(r"sep=(.)\r?\n", text):
         separator, text = hint[1], text[hint.end() :]
     else:
@@ -103,6 +97,8 @@ def _as_typed(cell: Any) -> str:
 
 
 def _workbook(data: bytes) -> list[Cells]:
+    import openpyxl
+
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             # A member is never read past its declared size.

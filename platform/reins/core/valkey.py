@@ -1,6 +1,8 @@
 """Valkey holds only what may be lost: wake-up messages, hints to readers, and counters."""
 
 import logging
+import threading
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -12,6 +14,8 @@ from channels.layers import get_channel_layer
 from django.conf import settings
 
 logger = logging.getLogger(__name__)
+
+HINT_SECONDS = 0.025
 
 
 @cache
@@ -37,6 +41,43 @@ def publish(group: str, message: dict[str, Any]) -> int:
         logger.warning("A live update was not delivered: %s", error)
         return 0
     return listeners
+
+
+class _Outbox:
+    """Hints leave from one thread, several to a round trip, and a group is told once however often it was hinted."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, str] = {}
+        self._filled = threading.Event()
+        self._started = threading.Lock()
+
+    def __call__(self, group: str, kind: str) -> None:
+        self._waiting[group] = kind
+        if not self._filled.is_set():
+            self._filled.set()
+            if self._started.acquire(blocking=False):
+                threading.Thread(target=self._send_for_ever, name="hints", daemon=True).start()
+
+    def _send_for_ever(self) -> None:
+        while self._filled.wait():
+            self._filled.clear()
+            pipeline = client().pipeline(transaction=False)
+            for group in list(self._waiting):
+                pipeline.publish(topic(group), _serialized(self._waiting.pop(group)))
+            try:
+                pipeline.execute()
+            except redis.RedisError as error:
+                logger.warning("Live updates were not delivered: %s", error)
+            time.sleep(HINT_SECONDS)
+
+
+@cache
+def _serialized(kind: str) -> bytes:
+    message: bytes = get_channel_layer().serialize({"type": kind})
+    return message
+
+
+hint = _Outbox()
 
 
 class Subscription:

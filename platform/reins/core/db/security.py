@@ -65,13 +65,14 @@ def _statements(role: str) -> Iterator[str]:
     # Altering a table locks it, so what is already in place is left alone.
     confined = {name for (name,) in rows("SELECT tablename FROM pg_policies WHERE policyname = 'tenant'")}
     constraints = {name for (name,) in rows("SELECT conname FROM pg_constraint")}
+    migrated = set(connection.introspection.table_names())
     yield CURRENT_TENANT
     yield f"GRANT USAGE ON SCHEMA public TO {role}"
     yield f"GRANT SELECT ON django_migrations TO {role}"
     for model in apps.get_models(include_auto_created=True):
-        if not model._meta.managed or model._meta.proxy:
-            continue
         table = model._meta.db_table
+        if table not in migrated or model._meta.proxy:
+            continue
         yield f'REVOKE ALL ON "{table}" FROM {role}'
         yield f'GRANT {_privileges(model)} ON "{table}" TO {role}'
         if not belongs_to_tenant(model):
