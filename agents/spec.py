@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from agents.budget import Budget
+from agents.memory import MemoryPolicy
 from agents.nodes import CacheSeconds, Flow, LlmNode, References, Repeats, Turns
 from reins.core.specs import Reference, Spec
 
@@ -29,6 +30,7 @@ class AgentSpec(Spec):
     cache_s: CacheSeconds = 0  # how long an answer is reused for the same person and prompt
     history_tokens: Annotated[int, Meta(ge=0, le=1_000_000)] = 4000
     summarize_history: bool = False
+    memory: MemoryPolicy | None = None
     budget: Budget = field(default_factory=Budget)
     input: dict[str, Any] | None = None
     output: dict[str, Any] | None = None

@@ -1,4 +1,16 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
 
-pages: list[URLPattern | URLResolver] = []
-api: list[URLPattern | URLResolver] = []
+from reins.core import menu
+from runs.memory import views
+from runs.memory.api import Memories
+from tenants.api.base import routes
+
+pages = [
+    path("memories", views.MemoryList.as_view(), name="memories"),
+    path("memories/forget", views.ForgetEverything.as_view(), name="memories-forget"),
+    path("memories/<uuid:pk>", views.Correct.as_view(), name="memory"),
+    path("memories/<uuid:pk>/forget", views.Forget.as_view(), name="memory-forget"),
+]
+api = routes(memories=Memories)
+menu.add(menu.Entry("work", 75, _("Memories"), "memories", "brain"))

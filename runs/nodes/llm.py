@@ -16,6 +16,7 @@ from runs.engine.plan import Fault
 from runs.engine.route import Route
 from runs.engine.use import Use
 from runs.engine.values import as_text
+from runs.memory.aid import MemoryAid
 from runs.nodes.aids import Aid, BuiltIn
 from runs.nodes.place import Place, Result
 from tools.llm.messages import Prompt, ToolCall, User
@@ -23,7 +24,7 @@ from tools.registry.gateway import PinnedTool
 
 MOST_CALLS_PER_TURN = 32
 REGENERATIONS = 1  # before a fallback is tried. The last model may use all the turns.
-AIDS: tuple[Aid, ...] = ()
+AIDS: tuple[Aid, ...] = (MemoryAid(),)
 
 
 def advance(place: Place, node: LlmNode) -> Result | None:

@@ -46,6 +46,7 @@ class ErasedSerializer(serializers.Serializer[actions.Erased]):
     waiting = serializers.IntegerField(
         help_text="Under a hold or still ending. They are erased as soon as they can be."
     )
+    memories = serializers.IntegerField(help_text="Out of use at once, even where a hold keeps them.")
 
 
 class HoldSerializer(serializers.ModelSerializer[Hold]):
@@ -77,7 +78,7 @@ class Settings(Api[Retention]):
 
     @extend_schema(request=EraseSerializer, responses=ErasedSerializer)
     def erase(self, request: Request) -> Response:
-        """Erase the text of every run of one member or end user. This cannot be undone."""
+        """Erase the memories, and the text of every run, of one member or end user. This cannot be undone."""
         self.actor.require(Permission.MANAGE_DATA)
         return Response(ErasedSerializer(actions.erase_person(**self.body(EraseSerializer), actor=self.actor)).data)
 

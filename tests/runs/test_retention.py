@@ -85,7 +85,7 @@ def test_erasing_a_person_is_one_action_that_waits_only_for_holds(open_desk, sho
     body = {"end_user": "zelda@example.com", "reason": "Her request"}
     shop.operator.post("/erasures", body, expect=403)
     shop.owner.post("/erasures", body | {"end_user": "zelad@example.com"}, expect=400)
-    assert shop.owner.post("/erasures", body) == {"runs": 3, "waiting": 2}
+    assert shop.owner.post("/erasures", body) == {"runs": 3, "waiting": 2, "memories": 0}
     assert desk.drive(waiting)["status"] == "CANCELLED"
     enforce_retention()
     assert [has_originals(shop, run) for run in (refunded, waiting, held, other)] == [False, False, True, True]
