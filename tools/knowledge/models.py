@@ -1,4 +1,4 @@
-"""A base counts its changes of content in generations. An index version is a generation, so publishing copies nothing."""
+"""A base counts its changes in generations. An index version is a generation, so publishing copies nothing."""
 
 from typing import Any, Self
 

@@ -1,5 +1,6 @@
 """Cuts a document into passages along its sections."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from markdown_it import MarkdownIt
@@ -10,6 +11,8 @@ from semantic_text_splitter import TextSplitter
 PASSAGE_BYTES = 3000
 WINDOW_BYTES = 900
 HEADING_CHARACTERS = 300
+_FRONT_MATTER = re.compile(r"\A---\n(.{0,5000}?)\n---$", re.DOTALL | re.MULTILINE)
+_IMAGE = re.compile(r"!\[([^][]*)\]\([^()]*\)")
 _blocks = MarkdownIt("commonmark").disable(["inline", "text_join"])
 
 
@@ -40,6 +43,8 @@ def plain(text: str, title: str = "") -> list[Passage]:
 
 def _parts(text: str) -> Iterator[tuple[int, str]]:
     """Each heading with its level, and the text between headings with level 0."""
+    # The line under front matter would make a heading of it, and an image may be megabytes of base64.
+    text = _IMAGE.sub(r"\1", _FRONT_MATTER.sub(r"\1\n", text))
     lines, tokens, done = text.split("\n"), _blocks.parse(text), 0
     for index, token in enumerate(tokens):
         if token.type == "heading_open" and token.level == 0 and token.map:

@@ -116,3 +116,15 @@ def changes(base: KnowledgeBase, earlier: int, later: int, actor: Actor) -> list
             Change(each.document_id, each.document.name, before.number if before else None, each.number, *counts)
         )
     return found
+
+
+def compare(base: KnowledgeBase, actor: Actor, version: int | None = None, since: int | None = None) -> list[Change]:
+    """What a version holds that the one before it, or `since`, does not. With no version, what is unpublished."""
+    generations = dict(base.versions.values_list("number", "generation"))
+    for field, number in (("version", version), ("since", since)):
+        if number and number not in generations:
+            raise Invalid.at(field, _("%(base)s has no such version.") % {"base": base})
+    if version and since and since > version:
+        raise Invalid.at("since", _("This must be the earlier of the two versions."))
+    earlier = since or (version - 1 if version else max(generations, default=0))
+    return changes(base, generations.get(earlier, 0), generations[version] if version else base.generation, actor)

@@ -17,8 +17,8 @@ _COMMON = frozenset(
     """a about am an and any are as at be been being but by can could did do does for from had has have he her his how
     i if in into is it its me my of on or our please s she should so such t than that the their them then there these
     they this those to us was we were what when where which who whom why will with would you your
-    的 了 是 在 和 与 吗 呢 吧 啊 我 你 您 我们 你们 请 请问 有 什么 哪 哪些 哪个 哪里 哪儿 哪一 谁 怎么 怎样 怎么样 如何
-    为什么 多少 几 多久 什么样 可以""".split()  # noqa: SIM905
+    的 了 是 在 和 与 吗 呢 吧 啊 我 你 您 我们 你们 请 请问 有 什么 哪 哪些 哪个 哪里 哪儿 哪一 谁 怎么 怎样 怎么样
+    如何 为什么 多少 几 多久 什么样 可以""".split()  # noqa: SIM905
 )
 HEADING_WEIGHT = 2
 MOST_QUERY_TERMS = 64
