@@ -28,7 +28,7 @@ def save_dataset(document: dict[str, Any], *, based_on: int | None = None, actor
     return save_version(Dataset, header, spec, based_on=based_on, actor=actor, size=len(spec.cases))
 
 
-def _locked(dataset: Dataset, based_on: int | None, actor: Actor) -> DatasetVersion:
+def locked(dataset: Dataset, based_on: int | None, actor: Actor) -> DatasetVersion:
     """The newest version, which stays so until the transaction ends."""
     actor.require(Permission.EDIT_DATASETS, dataset)
     newest: DatasetVersion = Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk).newest
@@ -44,14 +44,14 @@ def _save(newest: DatasetVersion, cases: list[Any], actor: Actor) -> Saved:
 @action
 def add_cases(dataset: Dataset, cases: Sequence[Case], *, replace: bool = False, actor: Actor) -> Saved:
     """A case takes the place of one with the same name, and one that is there already is not added again."""
-    newest = _locked(dataset, None, actor)
+    newest = locked(dataset, None, actor)
     return _save(newest, plain(merged([] if replace else newest.spec.cases, cases)), actor)
 
 
 @action
 def put_case(dataset: Dataset, number: int | None, case: Case | None, *, based_on: int | None, actor: Actor) -> Saved:
     """Replaces the case of that number, from 1. With no number it adds one, and with no case it removes one."""
-    newest = _locked(dataset, based_on if number else None, actor)
+    newest = locked(dataset, based_on if number else None, actor)
     cases = list(newest.document["cases"])
     if number is not None and not 1 <= number <= len(cases):
         raise Invalid.at("", _("%(version)s has no case %(number)d.") % {"version": newest, "number": number})

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evals.datasets.spec import Case
-from reins.core.documents import dump_yaml
-from reins.core.specs import canonical, plain
+from reins.core.specs import canonical
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,7 @@ class Changed:
 
     @property
     def texts(self) -> tuple[str, str]:
-        return dump_yaml([plain(self.before)]), dump_yaml([plain(self.after)])
+        return self.before.source, self.after.source
 
 
 @dataclass(frozen=True)

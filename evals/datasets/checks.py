@@ -1,9 +1,9 @@
 """What the types alone cannot say about a case."""
 
 import ast
-import re
 from collections.abc import Iterator, Sequence
 
+import re2
 from django.utils.translation import gettext as _
 
 from evals.datasets.spec import Case
@@ -12,6 +12,8 @@ from reins.core.specs import schema_problems
 from runs.models import Status
 
 ENDINGS = [each.value for each in (Status.SUCCEEDED, Status.FAILED, Status.CANCELLED, Status.BUDGET_EXHAUSTED)]
+_QUIET = re2.Options()
+_QUIET.log_errors = False
 
 
 def case_problems(case: Case) -> Iterator[Problem]:
@@ -25,9 +27,11 @@ def case_problems(case: Case) -> Iterator[Problem]:
         if "" in getattr(expect, name):
             yield Problem(f"expect.{name}", _("Every answer contains the empty text. Remove it."))
     try:
-        re.compile(expect.pattern or "")
-    except (re.error, RecursionError, OverflowError) as error:
-        yield Problem("expect.pattern", _("This is not a regular expression: %(error)s.") % {"error": error})
+        if expect.pattern:
+            re2.compile(expect.pattern, _QUIET)
+    except re2.error as error:
+        message = _("This is not a usable pattern (%(cause)s). RE2 has no look-around or back-references.")
+        yield Problem("expect.pattern", message % {"cause": error.args[0].decode(errors="replace")[:200]})
     try:
         if expect.code:
             ast.parse(expect.code, "code")

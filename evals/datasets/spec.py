@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from reins.core.specs import Spec
+from reins.core.documents import dump_yaml
+from reins.core.specs import Spec, plain
 
 BUILTIN = "builtin"
 MOST_CASES = 10_000
@@ -63,6 +64,14 @@ class Case(Spec):
     faults: list[Fault] = []
     approvals: Literal["approve", "reject"] = "approve"
     budget_usd: Annotated[float, Meta(ge=0)] | None = None  # only ever lowers the agent's own
+
+    @property
+    def title(self) -> str:
+        return self.name or str(self.input.get("message", self.input))[:200]
+
+    @property
+    def source(self) -> str:
+        return dump_yaml([plain(self)])
 
 
 class DatasetSpec(Spec):
