@@ -20,8 +20,10 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
-def pytest_configure():
-    set_up_django(HOME, ENVIRONMENT)
+def pytest_configure(config):
+    # Not in the process that only hands out tests: its workers would inherit its home.
+    if hasattr(config, "workerinput") or not config.getoption("numprocesses"):
+        set_up_django(HOME, ENVIRONMENT)
 
 
 def pytest_unconfigure():
