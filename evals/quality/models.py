@@ -111,7 +111,14 @@ class Assessment(TenantModel):
     def is_waiting(self) -> bool:
         return self.good is None and (self.flagged or self.helpful is False)
 
+    @property
+    def is_faulted(self) -> bool:
+        return self.is_waiting or self.good is False
+
     def reopen(self) -> None:
         """A review overrules only the complaints that it could see."""
         if self.good:
             self.good = self.reviewer = self.reviewed_at = None
+
+
+ASSESSMENTS = Assessment.objects.select_related("run__version__resource", "reviewer").defer("run__version__document")
