@@ -19,7 +19,7 @@ from tenants.roles import Permission
 
 class VisibleField(serializers.PrimaryKeyRelatedField[Any]):
     def get_queryset(self) -> QuerySet[Any]:
-        return super().get_queryset().visible_to(self.context["actor"])  # type: ignore[attr-defined, no-any-return]
+        return super().get_queryset().visible_to(self.context["actor"])  # type: ignore[union-attr, no-any-return]
 
 
 class RevealSerializer(Body):
