@@ -37,6 +37,10 @@ class DeploySerializer(Body):
     environment = serializers.ChoiceField(Environment.choices)
 
 
+class OrderedSerializer(serializers.Serializer[Any]):
+    release_id = serializers.UUIDField()
+
+
 class ValidateSerializer(Body):
     environment = serializers.ChoiceField(Environment.choices, default=None)
 
@@ -80,12 +84,13 @@ class Versions(mixins.RetrieveModelMixin, Api[AgentVersion]):
         problems = list(validation.obstacles(version, self.body(ValidateSerializer)["environment"], self.actor.member))
         return Response({"valid": not problems, "errors": problems})
 
-    @extend_schema(request=DeploySerializer)
+    @extend_schema(request=DeploySerializer, responses={200: AgentVersionSerializer, 202: OrderedSerializer})
     @action(detail=True, methods=["post"])
     def deploy(self, request: Request, pk: str) -> Response:
+        """To dev or test at once. For staging or prod it needs a passed evaluation, and opens a release order."""
         version = self.get_object()
-        actions.deploy(version, **self.body(DeploySerializer), actor=self.actor)
-        return self.answer(version)
+        order = actions.deploy(version, **self.body(DeploySerializer), actor=self.actor)
+        return Response({"release_id": order.pk}, status=202) if order else self.answer(version)
 
     @extend_schema(request=ReasonSerializer, responses=RequestedGrantsSerializer)
     @action(detail=True, methods=["post"], url_path="request-grants")

@@ -102,6 +102,8 @@ class Deployment(TenantModel):
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="deployments")
     environment = models.CharField(max_length=8, choices=Environment)
     version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="deployments")
+    canary = models.ForeignKey(AgentVersion, models.PROTECT, null=True, related_name="+", db_index=False)
+    is_blocked = models.BooleanField(default=False)  # by the drift check
 
     objects = DeploymentQuerySet.as_manager()  # type: ignore[misc]
     history = HistoricalRecords()

@@ -166,13 +166,19 @@ class AgentYaml(TryingEditor, YamlPage):
 
 class Deploy(ActionPage):
     queryset = AgentVersion.objects.select_related("resource")
+    order: actions.Order | None = None
+
+    def back(self, fallback: Any = "/") -> HttpResponse:
+        return redirect(self.order.get_absolute_url()) if self.order else super().back(fallback)
 
     def perform(self) -> str:
         form = DeployForm(self.request.POST)
         if not form.is_valid():
             raise Invalid.at("environment", _("Choose dev, test, staging or prod."))
         environment = form.cleaned_data["environment"]
-        actions.deploy(self.object, environment, actor=self.actor)
+        self.order = actions.deploy(self.object, environment, actor=self.actor)
+        if self.order:
+            return _("The release is requested, and awaits an operator's approval.")
         return _("%(version)s is deployed to %(environment)s.") % {"version": self.object, "environment": environment}
 
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, Subquery
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,7 +15,7 @@ from reins.core.db.scope import rows
 from reins.core.errors import Conflict, Denied, Invalid, NotReady, Problem, TooLarge, within
 from reins.core.masking import mask_json, summary
 from reins.core.specs import canonical
-from runs import inbox
+from runs import inbox, routing
 from runs.engine import events as e
 from runs.engine import records
 from runs.engine.state import State
@@ -55,14 +55,26 @@ def _check_sizes(given: dict[str, Any], metadata: dict[str, Any]) -> None:
         raise Invalid.at("metadata", _("Metadata may have at most 50 keys and 8,000 bytes."))
 
 
-def _conversation(conversation_id: UUID | None, **owner: Any) -> Conversation:
-    if conversation_id is None:
-        return Conversation.objects.create(**owner)
-    conversation = Conversation.objects.filter(pk=conversation_id, **owner).first()
+def _deployment(agent: Agent, environment: str) -> Deployment:
+    deployment = Deployment.objects.filter(agent=agent, environment=environment).first()
+    names = {"agent": agent, "environment": environment}
+    if deployment is None:
+        raise NotReady(Problem("environment", _("%(agent)s is not deployed to %(environment)s.") % names))
+    if deployment.is_blocked:
+        message = _("%(agent)s has drifted from its release in %(environment)s, and is blocked until that is mended.")
+        raise NotReady(Problem("environment", message % names))
+    return deployment
+
+
+def _conversation(conversation_id: UUID, **owner: Any) -> tuple[Conversation, UUID | None]:
+    """With the version of its last turn."""
+    turns = Run.objects.filter(conversation=conversation_id, parent=None).order_by("-id")
+    found = Conversation.objects.filter(pk=conversation_id, **owner)
+    conversation = found.annotate(last_version=Subquery(turns.values("version")[:1])).first()
     if conversation is None:
         message = _("You have no such conversation with this agent, in this environment and for this end user.")
         raise Invalid.at("conversation_id", message)
-    return conversation
+    return conversation, conversation.last_version
 
 
 def _repeated(member: Member, idempotency_digest: str, request_digest: str) -> Run | None:
@@ -106,25 +118,23 @@ def start_run(
         }
         if run := _repeated(actor.member, **once):
             return run
-    deployed = Deployment.objects.filter(agent=agent, environment=environment)
-    version_id = deployed.values_list("version_id", flat=True).first()
-    if version_id is None:
-        names = {"agent": agent, "environment": environment}
-        raise NotReady(Problem("environment", _("%(agent)s is not deployed to %(environment)s.") % names))
+    deployment = _deployment(agent, environment)
+    owner = {"agent": agent, "environment": environment, "requester": actor.member}
+    party = owner | {"end_user_digest": end_user_digest(actor.tenant.pk, end_user)}
+    conversation, earlier = _conversation(conversation_id, **party) if conversation_id else (None, None)
+    served = str(metadata.get("tenant", actor.tenant.slug))
+    version_id = routing.version_for(routing.Arrival(deployment, actor.member, end_user, served, earlier))
     manifest = manifest_of(actor.tenant.pk, version_id)
     given = manifest.input.with_defaults(given)
     if problems := manifest.input.problems(given):
         raise Invalid(*within("input", problems))
     admit_run(actor.tenant)
-    owner = {"agent": agent, "environment": environment, "requester": actor.member}
     run = Run(
         **owner,
         **once,
         tenant=actor.tenant,
         version_id=version_id,
-        conversation=_conversation(
-            conversation_id, **owner, end_user_digest=end_user_digest(actor.tenant.pk, end_user)
-        ),
+        conversation=conversation or Conversation.objects.create(**party),
         follows=conversation_id is not None,
         key=actor.key,
         end_user=summary(end_user),

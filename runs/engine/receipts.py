@@ -25,6 +25,7 @@ def receipt(plan: Plan, event: e.Event, redactor: Redactor) -> Draft | None:
     if not tool.spec.writes:
         return None
     evidence = [each for each in state.uses.values() if each.call < use.call and each.outcome and each.attempts]
+    orders = [each for each in plan.standing.orders if each.since <= run.created_at]
     values = [
         *find_json(use.arguments, tool.spec.input),
         *find_json(started.input, manifest.input_document),
@@ -44,6 +45,7 @@ def receipt(plan: Plan, event: e.Event, redactor: Redactor) -> Draft | None:
             "message": redactor.text(as_text(redactor.json(started.input, manifest.input_document))),
             "end_user": redactor.text(started.end_user),
             "agent": {"version": manifest.reference, "hash": manifest.hash, "environment": run.environment},
+            **({"release": {"id": str(orders[-1].id), "kind": orders[-1].kind}} if orders else {}),
             "tool": use.tool,
             "call": use.call,
             "arguments": redactor.json(use.arguments, tool.spec.input),
