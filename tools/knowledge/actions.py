@@ -32,7 +32,7 @@ def _drop(uploads: QuerySet[Upload]) -> None:
 
 @action
 def upload(
-    base: KnowledgeBase, given: Sequence[UploadedFile], *, rights: dict[str, Any] | None = None, actor: Actor
+    base: KnowledgeBase, given: Sequence["UploadedFile[Any]"], *, rights: dict[str, Any] | None = None, actor: Actor
 ) -> list[Upload]:
     """A file that cannot be indexed fails alone. Without `rights`, a known document keeps its access list."""
     actor.require(Permission.EDIT_KNOWLEDGE, base)

@@ -19,7 +19,7 @@ def _count(among: QuerySet[Any]) -> Subquery:
 
 def with_status(bases: QuerySet[Any], actor: Actor) -> QuerySet[Any]:
     """A base has failed only if it has nothing to offer: one bad file fails alone."""
-    uploads, documents = (model.objects.filter(base=OuterRef("pk")) for model in (Upload, Document))
+    uploads, documents = Upload.objects.filter(base=OuterRef("pk")), Document.objects.filter(base=OuterRef("pk"))
     newest = KnowledgeVersion.objects.filter(resource=OuterRef("pk")).order_by("-number")
     status = Case(
         When(Exists(uploads.filter(state=State.INDEXING)), then=Value(State.INDEXING)),

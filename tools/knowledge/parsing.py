@@ -114,15 +114,18 @@ def _members(data: bytes) -> Iterator[Part]:
 
 
 def _record(line: str) -> Text:
-    record = load_json(line)
+    try:
+        record = load_json(line)
+    except Refusal as error:
+        raise Unreadable(f"This is not one JSON object ({str(error).removeprefix('Line 1, ').rstrip('.')}).") from None
     if not isinstance(record, dict):
         raise Unreadable('Each line must be an object, as in {"id": "a", "title": "…", "text": "…"}.')
     record = {key.strip().lower(): value for key, value in record.items()}
-    name, title, text = record.get("id", record.get("_id")), record.get("title") or "", record.get("text") or ""
+    name, title, text = record.get("id", record.get("_id")), record.get("title") or "", record.get("text")
     if type(name) not in (str, int) or not 0 < len(str(name).strip()) <= formats.MOST_NAME_CHARACTERS:
         raise Unreadable("`id` must be a text of 1 to 255 characters, or a whole number.")
     if not isinstance(title, str) or not isinstance(text, str):
-        raise Unreadable("`title` and `text` must be texts.")
+        raise Unreadable("`text` is required, and it and `title` must be texts.")
     return _text(storable(str(name).strip()), passages.plain(storable(text.strip() or title), storable(title.strip())))
 
 
@@ -138,7 +141,7 @@ def _records(name: str, text: str) -> Parsed:
             if (first := seen.setdefault(document.name, number)) != number:
                 raise Unreadable(f"Line {first} already has the id {document.name}.")
             parsed.texts.append(document)
-        except (Unreadable, Refusal) as error:
+        except Unreadable as error:
             parsed.parts.append(Part(f"{name[:230]}, line {number}", error=str(error)))
             if len(parsed.parts) > MOST_BAD_LINES:
                 worst = parsed.parts[0]

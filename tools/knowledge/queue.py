@@ -13,7 +13,8 @@ _WAKE, _ALIVE = "indexing", "indexing.alive"
 
 def wake() -> None:
     with suppress(RedisError):
-        valkey.client().pipeline().lpush(_WAKE, 1).ltrim(_WAKE, 0, 0).execute()
+        valkey.client().lpush(_WAKE, 1)
+        valkey.client().ltrim(_WAKE, 0, 0)
 
 
 def wait() -> None:

@@ -1,6 +1,8 @@
 """BM25 and vector similarity over a shelf, and their fusion. Call in the tenant's scope."""
 
 import math
+from collections import Counter
+from itertools import pairwise
 from typing import Any
 from uuid import UUID
 
@@ -13,6 +15,8 @@ from tools.knowledge.shelves import Shelf
 K1, B = 1.2, 0.75
 VECTOR_WEIGHT = 0.5
 PIECE_WEIGHT = 0.5
+PHRASE_WEIGHT = 0.3
+READ_FOR_PHRASES = 20
 KEYWORD_CANDIDATES = 150
 VECTOR_CANDIDATES = 300
 POSTINGS_READ = 25_000
@@ -46,6 +50,9 @@ _SIMILARITIES = """
     SELECT number, -(vector <#> %(vector)s::halfvec) FROM knowledge_chunk
     WHERE base_id = %(base)s AND number = ANY(%(chunks)s::int[]) AND vector IS NOT NULL"""
 
+_TEXTS = """
+    SELECT number, headings, text FROM knowledge_chunk WHERE base_id = %(base)s AND number = ANY(%(chunks)s::int[])"""
+
 
 class Scores(Struct):
     chunk: int
@@ -78,7 +85,18 @@ def _rarest(counts: dict[int, int]) -> list[int]:
     return chosen
 
 
-def _fuse(found: list[Scores]) -> None:
+def _reward_phrases(best: list[Scores], query: str, rarity: dict[str, float], common: Any) -> None:
+    """Words that follow each other as they do in the query. Reading a few texts spares an index twice the size."""
+    phrases = [pair for pair in pairwise(terms.words(query)) if all(w.isascii() and w in rarity for w in pair)]
+    weights = {pair: PHRASE_WEIGHT * (K1 + 1) * (1 + max(rarity[word] for word in pair)) for pair in phrases}
+    by_chunk = {each.chunk: each for each in best}
+    for chunk, headings, text in rows(_TEXTS, common | {"chunks": list(by_chunk)}) if weights else ():
+        words = terms.in_passage(headings, text)
+        counts, damping = Counter(filter(weights.get, pairwise(words))), common["flat"] + common["slope"] * len(words)
+        by_chunk[chunk].keywords += sum(weights[pair] * count / (count + damping) for pair, count in counts.items())
+
+
+def _fuse(found: list[Scores]) -> list[Scores]:
     """The weighted sum of both scores, each scaled to its range among the candidates."""
     best = max(each.keywords for each in found) or 1
     similarities = [each.similarity for each in found if each.similarity is not None]
@@ -89,13 +107,15 @@ def _fuse(found: list[Scores]) -> None:
         each.fused = each.keywords / best
         if each.similarity is not None:
             each.fused += VECTOR_WEIGHT * ((each.similarity - low) / (high - low or 1) - each.fused)
+    return sorted(found, key=lambda each: (-each.fused, each.chunk))
 
 
 def rank(base_id: UUID, shelf: Shelf, query: str, vector: Any) -> list[Scores]:
     """Each stage nominates candidates, and then every candidate gets both scores exactly."""
     common: Any = {"base": base_id, "bitmap": shelf.bitmap, "end": 8 * len(shelf.bitmap)}
     common |= {"flat": K1 * (1 - B), "slope": K1 * B / shelf.mean_length}
-    whole = {terms.key(base_id, term): is_word for term, is_word in terms.of_query(query).items()}
+    asked = terms.of_query(query)
+    whole = {terms.key(base_id, term): is_word for term, is_word in asked.items()}
     counts = _frequencies(shelf, list(whole), common)
     rarity = {key: math.log(1 + (shelf.chunks - count + 0.5) / (count + 0.5)) for key, count in counts.items()}
     # In a small base an absent word would outweigh all that are present.
@@ -118,5 +138,8 @@ def rank(base_id: UUID, shelf: Shelf, query: str, vector: Any) -> list[Scores]:
     if vector is not None:
         for chunk, similarity in rows(_SIMILARITIES, common | {"vector": engines.literal(vector)}):
             found[chunk].similarity = similarity
-    _fuse(list(found.values()))
-    return sorted(found.values(), key=lambda each: (-each.fused, each.chunk))
+    ranked = _fuse(list(found.values()))
+    _reward_phrases(
+        ranked[:READ_FOR_PHRASES], query, {term: rarity[terms.key(base_id, term)] for term in asked}, common
+    )
+    return _fuse(ranked)

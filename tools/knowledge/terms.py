@@ -4,13 +4,13 @@ import hashlib
 import re
 import threading
 import unicodedata
-from collections import Counter
+from functools import lru_cache
 from uuid import UUID
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
-_RUNS = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
+_RUNS = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]{{1,64}})")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _LATIN = re.compile("[A-Za-z]")
 _COMMON = frozenset(
@@ -25,9 +25,10 @@ MOST_QUERY_TERMS = 64
 _thread = threading.local()
 
 
+@lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
     if not hasattr(_thread, "stemmer"):
-        _thread.stemmer = Stemmer.Stemmer("english")  # it keeps state
+        _thread.stemmer = Stemmer.Stemmer("english", 0)  # it keeps state
     return str(_thread.stemmer.stemWord(word))
 
 
@@ -51,8 +52,8 @@ def words(text: str) -> list[str]:
     return found
 
 
-def of_passage(headings: list[str], text: str) -> Counter[str]:
-    return Counter(words(" ".join(headings)) * HEADING_WEIGHT + words(text))
+def in_passage(headings: list[str], text: str) -> list[str]:
+    return words(" ".join(headings)) * HEADING_WEIGHT + words(text)
 
 
 def of_query(query: str) -> dict[str, bool]:

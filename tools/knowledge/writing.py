@@ -1,5 +1,6 @@
 """Writes documents into the index and takes them out. The caller holds the base's lock."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -44,7 +45,7 @@ def _postings(chunks: Sequence[Chunk]) -> list[str]:
     """Four columns, each written as an array."""
     found = []
     for chunk in chunks:
-        counts = terms.of_passage(chunk.headings, chunk.text)
+        counts = Counter(terms.in_passage(chunk.headings, chunk.text))
         length = min(counts.total(), _LARGEST)
         found += [(terms.key(chunk.base_id, term), chunk.number, min(n, length), length) for term, n in counts.items()]
     return ["{" + ",".join([str(row[column]) for row in found]) + "}" for column in range(4)]
@@ -97,7 +98,7 @@ def add(base: KnowledgeBase, upload: Upload, texts: list[Text], vectors: dict[st
             revision.chunks.append(numbers[text.name, key])
             revision.pages.append(passage.page)
             revision.sections.append(passage.section)
-            revision.words += terms.of_passage(passage.headings, passage.text).total()
+            revision.words += len(terms.in_passage(passage.headings, passage.text))
         revision.size = upload.size if file else sum(len(passage.text.encode()) for passage in text.passages)
         revisions.append(revision)
     base.generation += bool(revisions)

@@ -19,7 +19,7 @@ from reins.site.services.supervisor import Supervisor, supervise
 
 
 class Command(BaseCommand):
-    help = "Runs all of Reins on this machine until Ctrl-C: PostgreSQL, Valkey, web, workers and the scheduler."
+    help = "Runs all of Reins on this machine until Ctrl-C: PostgreSQL, Valkey, web, workers, indexer, scheduler."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -52,7 +52,7 @@ class Command(BaseCommand):
         home, url = supervisor.home, f"http://{ports.LOOPBACK}:{ports.free_port(port)}"
         os.environ["REINS_HOME"] = str(home.path)
         os.environ["REINS_URL"] = os.environ.get("REINS_URL") or url
-        commands = {"web": ["web", "--port", str(port)], "scheduler": ["scheduler"]}
+        commands = {"web": ["web", "--port", str(port)], "scheduler": ["scheduler"], "indexer": ["indexer"]}
         lanes = ["--lanes", "key", "interactive"] if batch_worker else []
         commands |= {f"worker{number}": ["worker", *lanes] for number in range(1, workers + 1)}
         if batch_worker:
