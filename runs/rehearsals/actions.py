@@ -1,3 +1,4 @@
+from decimal import Decimal
 from typing import Any, Literal
 from uuid import UUID
 
@@ -9,9 +10,10 @@ from agents.manifest import Manifest, manifest_of
 from agents.models import AgentVersion, permission_to_run
 from agents.nodes import AgentNode, CodeNode, LlmNode, RetrieveNode, ToolNode
 from reins.core.errors import Conflict, Denied, Invalid, NotReady, TooLarge, within
+from reins.core.masking import summary
 from reins.core.specs import canonical
 from runs import inbox
-from runs.actions import MAX_INPUT_BYTES
+from runs.actions import MAX_INPUT_BYTES, end_user_digest
 from runs.batches.models import Background
 from runs.engine import events as e
 from runs.engine.recording import Recording, history_before, name_of
@@ -91,6 +93,8 @@ def rehearse(
     purpose: str,
     conversation_id: UUID | None = None,
     lane: Literal["interactive", "batch"] = "batch",
+    end_user: str = "",
+    budget_usd: Decimal | None = None,
     actor: Actor,
 ) -> Run:
     """Run any saved version with no outside effect. `conversation_id` continues an earlier rehearsal of the actor's.
@@ -98,11 +102,14 @@ def rehearse(
     The actor becomes the requester and so sees the output unmasked. A source is therefore used masked, unless it is
     their own from dev or test, and live reads in staging or prod need an operator's rights. The platform's own actor
     (a shadow release) needs a source, and runs for that run's requester and end user, on its originals.
+    `budget_usd` only ever lowers the agent's own.
     """
     actor.require(Permission.TEST_AGENT, version.resource)
     actor.require(permission_to_run(environment), version.resource)
     if script.reads == "live" and Environment(environment).needs_release:
         actor.require(Permission.DECIDE_CALLS, version.resource)
+    if end_user and (script.reads == "live" or Environment(environment).needs_release):
+        actor.require(Permission.ACT_FOR_CUSTOMERS)
     source = None
     if script.source:
         source = Run.objects.visible_to(actor).filter(pk=script.source).first()
@@ -127,6 +134,11 @@ def rehearse(
     )
     run = _new_run(version, environment, member, earlier)
     run.key = actor.key
+    if budget_usd is not None:
+        started.budget_usd = min(budget_usd, manifest.spec.budget.run_usd)
+    if end_user:
+        started.end_user, run.end_user = end_user, summary(end_user)
+        run.conversation.end_user_digest = end_user_digest(run.tenant_id, end_user)
     if source:
         first = _follow(run, source, masked=script.masked)
         started.end_user, started.metadata = first.end_user, first.metadata
