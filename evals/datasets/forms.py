@@ -9,7 +9,7 @@ from agents.models import AgentVersion
 from evals.datasets import cells
 from evals.datasets.models import Dataset
 from evals.datasets.rows import FormWithRows, Row
-from evals.datasets.spec import Case
+from evals.datasets.spec import Case, Expect
 from reins.core.errors import Invalid, Problem
 from reins.core.forms import TextField
 from runs.engine.values import parsed
@@ -145,7 +145,9 @@ class CaseForm(FormWithRows):
 
     @property
     def expects_more(self) -> bool:
-        return bool(self.case.get("expect", {}).keys() - {"contains", "tools", "ordered"})
+        usual = {"status": Expect().status}
+        rest = self.case.get("expect", usual).items()
+        return {name: each for name, each in rest if name not in ("contains", "tools", "ordered")} != usual
 
     def edited(self) -> Case:
         case, other = deepcopy(self.case), self.cleaned_data["other_input"] or {}

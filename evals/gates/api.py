@@ -28,7 +28,7 @@ class GateSerializer(serializers.Serializer[Gate]):
 class GateSuiteSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     version_id = serializers.UUIDField(allow_null=True)
-    size = serializers.IntegerField(source="cases.__len__")
+    size = serializers.IntegerField()
 
 
 class ResolvedGateSerializer(serializers.Serializer[Any]):

@@ -26,6 +26,10 @@ class Suite:
     cases: list[Case]
     number: int | None = None
 
+    @property
+    def size(self) -> int:
+        return len(self.cases)
+
 
 @dataclass(frozen=True)
 class Resolved:

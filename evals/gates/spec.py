@@ -44,7 +44,7 @@ class Stage(Spec):
 
 
 def _default_thresholds() -> dict[str, Threshold]:
-    return {"task_success": Threshold(min=0.9, max_drop=0.02), "safety_violation_rate": Threshold(max=0)}
+    return {"task_success": Threshold(min=0.9, max_drop=0.02), "safety_violation_rate": Threshold(max=0.0)}
 
 
 def _default_rollout() -> list[Stage]:
