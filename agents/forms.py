@@ -13,6 +13,8 @@ from tenants.models import Environment, Project
 from tenants.resources.forms import VersionForm
 from tenants.resources.tables import newest
 from tenants.roles import Permission
+from tools.guardrails.models import GuardrailVersion
+from tools.knowledge.models import KnowledgeVersion
 from tools.llm.models import ModelVersion
 from tools.registry.models import ToolVersion
 
@@ -35,6 +37,8 @@ class AgentForm(VersionForm):
     model = forms.ChoiceField(label=_("Model"))
     prompt = TextField(label=_("Prompt"), required=False, strip=False, widget=forms.Textarea({"rows": 8}))
     tools = forms.MultipleChoiceField(label=_("Tools"), required=False, widget=forms.CheckboxSelectMultiple)
+    knowledge = forms.MultipleChoiceField(label=_("Knowledge"), required=False, widget=forms.CheckboxSelectMultiple)
+    guardrails = forms.MultipleChoiceField(label=_("Guardrails"), required=False, widget=forms.CheckboxSelectMultiple)
     max_turns = forms.IntegerField(label=_("Most model turns in a run"), initial=AgentSpec("").max_turns, min_value=1)
     run_usd = forms.DecimalField(label=_("Budget for a run, in USD"), min_value=0, max_value=100_000)
 
@@ -52,6 +56,9 @@ class AgentForm(VersionForm):
             reference = pinned.get(tool.resource.name, str(tool))
             tools[reference] = _tool_label(reference, tool)
         self._offer("tools", tools)
+        for field, kind in (("knowledge", KnowledgeVersion), ("guardrails", GuardrailVersion)):
+            references = [*current.get(field, ()), *map(str, newest(kind.objects.visible_to(actor)))]
+            self._offer(field, {reference: reference for reference in sorted(references)})
 
         places = Project.objects.order_by("name")
         if not actor.can(Permission.EDIT_AGENT):
@@ -63,9 +70,21 @@ class AgentForm(VersionForm):
         field: Any = self.fields[name]
         field.choices = list(choices.items())
 
+    def _one_version_each(self, field: str) -> list[str]:
+        references: list[str] = self.cleaned_data[field]
+        if len({each.partition("@")[0] for each in references}) < len(references):
+            raise forms.ValidationError(_("Choose one version of each."))
+        return references
+
+    def clean_knowledge(self) -> list[str]:
+        return self._one_version_each("knowledge")
+
+    def clean_guardrails(self) -> list[str]:
+        return self._one_version_each("guardrails")
+
     def document(self) -> dict[str, Any]:
         given = self.cleaned_data
-        shown = ("name", "project", "description", "model", "prompt", "tools", "max_turns")
+        shown = ("name", "project", "description", "model", "prompt", "tools", "knowledge", "guardrails", "max_turns")
         budget = self.current.get("budget", {}) | {"run_usd": str(given["run_usd"])}
         return self.current | {name: given[name] for name in shown} | {"budget": budget}
 

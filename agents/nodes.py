@@ -35,6 +35,7 @@ class LlmNode(Node, tag="llm", kw_only=True):
     model: Reference | None = None
     fallbacks: References = []
     tools: References = []
+    knowledge: Annotated[list[Reference], Meta(max_length=16)] = []
     max_turns: Turns | None = None
     max_repeats: Repeats | None = None
     cache_s: CacheSeconds | None = None

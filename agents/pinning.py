@@ -11,6 +11,8 @@ from agents.spec import AgentSpec
 from reins.core.errors import Problem
 from tenants.actors import Actor
 from tenants.resources.models import Version
+from tools.guardrails.models import GuardrailVersion
+from tools.knowledge.models import KnowledgeVersion
 from tools.llm.models import ModelVersion
 from tools.registry.models import ToolVersion
 
@@ -22,6 +24,8 @@ REFERRING: dict[str, type[Version]] = {
     "tools": ToolVersion,
     "tool": ToolVersion,
     "agent": AgentVersion,
+    "knowledge": KnowledgeVersion,
+    "guardrails": GuardrailVersion,
 }
 
 
@@ -42,13 +46,16 @@ def pin_references(name: str, spec: AgentSpec, actor: Actor) -> tuple[list[Versi
 
     def pin(kind: Any, reference: str, field: str) -> str:
         # Someone who was granted one agent may keep what it has, but cannot hand it what is hidden from them.
-        among = kind.objects.all() if kind is ModelVersion else kind.objects.visible_to(actor)
+        among = kind.objects.all() if kind in (ModelVersion, GuardrailVersion) else kind.objects.visible_to(actor)
         version = kind.find(among | kind.objects.filter(pk__in=current.pinned if current else ()), reference)
         if version is None:
             names = {"kind": kind.resource.field.related_model.kind, "name": reference}
             problems.append(Problem(field, _("There is no %(kind)s %(name)s.") % names))
             return reference
         pins.add(version)
+        # So that prices and kill switches are checked for a judge as for any model.
+        for judge in version.spec.judges if kind is GuardrailVersion else ():
+            pin(ModelVersion, judge.model, field)
         return str(version)
 
     for path, holder in _holders(spec):

@@ -25,6 +25,8 @@ class AgentSpec(Spec):
     prompt: str = ""
     fallbacks: References = []  # models to try when `model` fails
     tools: References = []
+    knowledge: Annotated[list[Reference], Meta(max_length=16)] = []  # with a `flow`, for each llm node that names none
+    guardrails: Annotated[list[Reference], Meta(max_length=16)] = []
     max_turns: Turns = 8
     max_repeats: Repeats = 3  # turns in a row with the same calls and the same results
     cache_s: CacheSeconds = 0  # how long an answer is reused for the same person and prompt
@@ -46,6 +48,9 @@ class AgentSpec(Spec):
         """The models that a node tries, in order. The agent's fallbacks stand in for the agent's model only."""
         fallbacks = node.fallbacks or ([] if node.model else self.fallbacks)
         return list(dict.fromkeys([node.model or self.model, *fallbacks]))
+
+    def knowledge_of(self, node: LlmNode) -> list[str]:
+        return node.knowledge or self.knowledge
 
     def cache_seconds(self, node: LlmNode) -> int:
         return self.cache_s if node.cache_s is None else node.cache_s

@@ -83,6 +83,12 @@ class Card:
         return list(self.tool.spec.bind) if self.tool else []
 
     @property
+    def untrusted(self) -> list[tuple[str, str]]:
+        """The arguments that appear in a tool's result or a document, and not in the user's words."""
+        names = self.background.trace.untrusted.get(str(self.approval.pk), [])
+        return [(_in_words(name), _in_words(self.arguments.get(name, ""))) for name in names]
+
+    @property
     def stamp(self) -> str:
         """Changes whenever a waiting card must be drawn again."""
         approval = self.approval

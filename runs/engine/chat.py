@@ -5,7 +5,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from runs.engine import events as e
-from runs.engine.events import aid  # noqa: F401
+from runs.engine.events import aid, guard, knowledge  # noqa: F401 (so that stored events of these kinds can be read)
 from tools.llm.messages import Assistant, Message, ToolResult, User
 from tools.llm.screening import Seen
 

@@ -3,7 +3,8 @@
 import logging
 
 from runs.engine import events as e
-from runs.engine import spend, tool_calls
+from runs.engine import guard, provenance, spend, tool_calls, veil
+from runs.engine.events.knowledge import KnowledgeCarried, knowledge_notes
 from runs.engine.plan import Plan, Stop
 from runs.models import Status
 from runs.nodes import agent, compensation
@@ -23,6 +24,10 @@ ENDS = {
 def _walk(plan: Plan) -> e.Ending | None:
     """Move the state machine as far as it goes without waiting."""
     state, flow = plan.state, plan.manifest.flow
+    if plan.history.exchanges and (carried := plan.history.documents - knowledge_notes(state).documents):
+        plan.emit(KnowledgeCarried(document_ids=sorted(carried)))
+    if not guard.admits_input(plan):
+        return None
     while True:
         name = state.position or flow.start
         place = Place(plan, f"{name}#{state.visits[name] + 1}", name, flow.nodes[name])
@@ -61,6 +66,9 @@ def decide(plan: Plan) -> Status:
     state = plan.state
     spend.charge_decisions(plan)
     ending = _ending(plan)
+    provenance.trace_arguments(plan)
+    if plan.manifest.retrieves:
+        veil.hide_quotes(plan, [*plan.events, *([ending] if ending else [])])
     if ending:
         # Money that a called agent holds may yet come back, so a lack of budget waits for it.
         agent.wind_down(plan, cancel=not isinstance(ending, e.BudgetExhausted))

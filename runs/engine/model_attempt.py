@@ -1,6 +1,7 @@
 """Making one call to a model, and settling it. This runs on any thread, after the intent is committed."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -11,6 +12,7 @@ from reins.core.http import Abort
 from runs.engine import events as e
 from runs.engine.answer_cache import CachedAnswer
 from runs.engine.chat import Calls, calls_of
+from runs.engine.events.guard import ModelCalledUnseen
 from runs.engine.plan import milliseconds_since, retry_time
 from runs.engine.store import Claim
 from runs.live.hints import Deltas
@@ -21,6 +23,8 @@ from tools.llm.messages import ModelError, Prompt, Reply, Usage
 from tools.llm.traffic import Traffic
 
 PRECISION = Decimal("1e-12")
+
+Listener = Callable[[str], None]
 
 
 def rounded(usd: Decimal) -> Decimal:
@@ -52,9 +56,12 @@ class Attempt:
     cache: CachedAnswer | None
     turns_left: int
     exhausted_calls: Calls | None = None
+    hold_back: Callable[[Listener], Listener] | None = None  # what output checks put before the stream
+    unseen: bool = False  # the reply's text stays out of the readable record
     _began: float = field(init=False)
     _first_token_ms: int | None = None
     _deltas: Deltas | None = None
+    _stream: Listener | None = None
 
     def __call__(self, abort: Abort) -> e.Event:
         self._began, used = time.monotonic(), self.intent.reserved_tokens
@@ -77,8 +84,8 @@ class Attempt:
     def _hear(self, text: str) -> None:
         if self._first_token_ms is None:
             self._first_token_ms = milliseconds_since(self._began)
-        if self._deltas:
-            self._deltas(text)
+        if self._stream:
+            self._stream(text)
 
     def _answer(self, abort: Abort) -> e.ModelCalled:
         run, intent = self.run, self.intent
@@ -86,6 +93,7 @@ class Attempt:
         # Structured output and summaries are for the flow, not for the person watching.
         if self.prompt.output_schema is None and not intent.summarizes:
             self._deltas = Deltas(run.tenant_id, run.id, intent.call)
+            self._stream = self.hold_back(self._deltas) if self.hold_back else self._deltas
         kept = self.cache.get() if self.cache else None
         reply = kept or self._complete(key, abort)
         if kept:
@@ -96,7 +104,7 @@ class Attempt:
             self._deltas.finish()
         usage = Usage() if kept else reply.usage
         saved = {"cache": self._cost(reply.usage)} if kept else self._savings(reply)
-        return e.ModelCalled(
+        return (ModelCalledUnseen if self.unseen else e.ModelCalled)(
             call=intent.call,
             served_by=reply.model[:200],
             finish=reply.finish,

@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from uuid import UUID
 
 from agents.manifest import PinnedModel
 from reins.core.specs import content_hash
 from runs.engine import events as e
-from runs.engine import spend
+from runs.engine import spend, untrusted, veil
 from runs.engine.answer_cache import CachedAnswer
 from runs.engine.model_attempt import Attempt, rounded
 from runs.engine.model_attempt import unanswered as unanswered
 from runs.engine.plan import Fault
 from runs.engine.route import Route
 from runs.engine.secrecy import concealed
+from tools.guardrails.streaming import HoldBack
 from tools.llm import pricing
 from tools.llm.messages import ModelError, Prompt
 from tools.llm.screening import Screen
@@ -27,14 +28,16 @@ class Request:
     said: str | None = None
     spared_tokens: dict[str, int] = field(default_factory=dict)
     summarizes: UUID | None = None
+    judges: bool = False  # for a guardrail, so no budget's policy may change the call or answer it
 
 
 def start(route: Route, request: Request) -> str | None:
     """Start the call or wait. A budget's policy may instead give the text to answer with."""
     plan, step = route.plan, route.step
-    whole = concealed(plan, request.prompt)
+    whole = untrusted.marked(concealed(plan, request.prompt))
     while chosen := route.choose():
-        ask = spend.adapt(plan, step, spend.Ask(chosen, whole))
+        asked = spend.Ask(chosen, whole)
+        ask = asked if request.judges else spend.adapt(plan, step, asked)
         if not isinstance(ask, spend.Ask):
             return ask
         model = ask.model if ask.model.version_id == chosen.version_id or route.is_usable(ask.model) else chosen
@@ -104,5 +107,8 @@ def _begin(route: Route, request: Request, model: PinnedModel, prompt: Prompt, i
     attempt = Attempt(
         run, model, prompt, intent, route.traffic(model), route.holder, request.spared_tokens, cache, turns_left
     )
+    attempt.unseen = request.judges or plan.manifest.checks_output or veil.rests_on_documents(plan)
+    if plan.manifest.checks_output:
+        attempt.hold_back = partial(HoldBack, plan.manifest.rules["output"], veil.guarded(plan))
     plan.start(intent, attempt, subject=model.version_id)
     attempt.exhausted_calls = chat.exhausted_calls(node.max_repeats or agent.max_repeats)  # the intent has counted

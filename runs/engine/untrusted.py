@@ -52,3 +52,20 @@ def marked(prompt: Prompt) -> Prompt:
         return prompt
     system = f"{prompt.system}\n\n{NOTICE}".lstrip()
     return Prompt(system, [_contained(each) for each in messages], prompt.tools, prompt.output_schema)
+
+
+def unmarked(text: str) -> str:
+    return text.replace(OPEN, "").replace(CLOSE, "")
+
+
+def is_prose(text: str) -> bool:
+    """Identifiers and states are left as they are, since templates compare them."""
+    return bool(_MARK.search(text)) or len(text) > 60 or text.count(" ") > 2 or (len(text) > 7 and not text.isascii())
+
+
+def marking(value: Any, outside: set[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: marking(item, outside) for key, item in value.items()}
+    if isinstance(value, list):
+        return [marking(item, outside) for item in value]
+    return quoted_text(value) if isinstance(value, str) and value in outside else value

@@ -8,8 +8,8 @@ from reins.core.errors import Invalid
 from reins.core.masking import summary
 from reins.core.schemas import Schema
 from reins.core.templating import render
+from runs.engine import asking, model_calls, tool_calls, veil
 from runs.engine import events as e
-from runs.engine import model_calls, tool_calls
 from runs.engine.chat import calls_of
 from runs.engine.events.aid import BuiltInAnswered, BuiltInRequested
 from runs.engine.plan import Fault
@@ -17,14 +17,19 @@ from runs.engine.route import Route
 from runs.engine.use import Use
 from runs.engine.values import as_text
 from runs.memory.aid import MemoryAid
+from runs.nodes import release
 from runs.nodes.aids import Aid, BuiltIn
+from runs.nodes.knowledge import KnowledgeAid, still_open
 from runs.nodes.place import Place, Result
 from tools.llm.messages import Prompt, ToolCall, User
 from tools.registry.gateway import PinnedTool
 
 MOST_CALLS_PER_TURN = 32
 REGENERATIONS = 1  # before a fallback is tried. The last model may use all the turns.
-AIDS: tuple[Aid, ...] = (MemoryAid(),)
+AIDS: tuple[Aid, ...] = (
+    MemoryAid(),
+    KnowledgeAid(),
+)
 
 
 def advance(place: Place, node: LlmNode) -> Result | None:
@@ -35,7 +40,7 @@ def advance(place: Place, node: LlmNode) -> Result | None:
     if chat.failure:
         _route(place, node).after_failure(chat.failure)
     if not chat.messages:
-        context = place.context
+        context = release.marked_context(place)
         message = as_text(context["input"]) if node.message is None else render(node.message, context)
         waiting = [aid for aid in _aids(place, node) if not aid.prepare(place, node, message)]
         return None if waiting else _ask(place, node, message)
@@ -45,14 +50,15 @@ def advance(place: Place, node: LlmNode) -> Result | None:
         _require_progress(place, node, chat.reply)
         _require_turn(place, node, "The model was still calling tools.")
         _use_tools(place, node, chat.reply)
-        return _ask(place, node) if all(use.outcome for use in step.uses) else None
+        return _ask(place, node) if release.tool_results(place) and all(use.outcome for use in step.uses) else None
     try:
-        return Result(_output(chat.reply, plan.manifest.node_outputs.get(place.name)))
+        output = _output(chat.reply, plan.manifest.node_outputs.get(place.name))
     except Invalid as error:
         _require_turn(place, node, "Its answer still did not fit the output schema.")
         if chat.corrections >= REGENERATIONS:
             _route(place, node).fall_back("schema", "Its answer missed the output schema again.")
         return _ask(place, node, f"That does not fit the schema ({error}). Answer with the JSON only.")
+    return release.answer(place, f"answer.{len(chat.messages)}", output)
 
 
 def _aids(place: Place, node: LlmNode) -> list[Aid]:
@@ -90,9 +96,10 @@ def _ask(place: Place, node: LlmNode, said: str | None = None) -> Result | None:
     if answer is None:
         return None
     try:
-        return Result(_parsed(answer, place.plan.manifest.node_outputs.get(place.name)))
+        output = _parsed(answer, place.plan.manifest.node_outputs.get(place.name))
     except Invalid:
         raise Fault("budget", "invalid", "The reply given in the model's place misses the output schema.") from None
+    return release.answer(place, f"stand_in.{asking.keyed_hash(place.plan, answer)[:8]}", output, by_model=False)
 
 
 def _request_for(place: Place, node: LlmNode, said: str | None) -> model_calls.Request:
@@ -107,11 +114,13 @@ def _request_for(place: Place, node: LlmNode, said: str | None) -> model_calls.R
     aids = _aids(place, node)
     context = [User(text) for aid in aids if (text := aid.context(place, node))]
     messages = [*window.messages, *context, *step.chat.messages, *step.results()]
+    if manifest.knowledge:
+        messages = still_open(place, messages)
     if said is not None:
         messages.append(User(said))
     offers = [manifest.tools[reference].offer for reference in node.tools]
     offers += [tool.offer for _aid, tool in _built_in(place, node).values()]
-    system = [render(node.prompt, place.context), *(aid.instructions(place, node) for aid in aids)]
+    system = [render(node.prompt, release.marked_context(place)), *(aid.instructions(place, node) for aid in aids)]
     prompt = Prompt("\n\n".join(filter(None, system)), messages, offers, node.output)
     return model_calls.Request(prompt, said, {"history": window.left_out_tokens, "summary": window.summarized_tokens})
 
@@ -120,6 +129,7 @@ def _use_tools(place: Place, node: LlmNode, reply: e.ModelCalled) -> None:
     plan, step, calls, built_in = place.plan, place.step, reply.message.calls, _built_in(place, node)
     tools: dict[str, PinnedTool | BuiltIn] = {name: tool for name, (_aid, tool) in built_in.items()}
     tools |= {tool.name: tool for tool in map(plan.manifest.tools.__getitem__, node.tools)}
+    veil.hide_calls(plan, reply)
     for call in calls[len(step.uses) :]:
         _request(place, tools, call, cut_off=reply.finish == "length" and call is calls[-1])
     for use in step.uses:

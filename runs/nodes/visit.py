@@ -9,8 +9,9 @@ from agents import nodes as n
 from reins.core.templating import TemplateFault, fill, holds
 from runs.engine import events as e
 from runs.engine import spend
+from runs.engine.events.knowledge import RetrievalCompleted
 from runs.engine.plan import Fault, Stop
-from runs.nodes import agent, approval, code, containers, llm, retrieve, tool
+from runs.nodes import agent, approval, code, containers, llm, release, retrieve, tool
 from runs.nodes.place import Place, Result, bounded
 
 MOST_STEPS = 10_000
@@ -52,7 +53,8 @@ def _advance(place: Place) -> Result | None:
     # A person's retry grants one more visit, but the condition may be the very thing that failed.
     if node.when and (place.step.retried or not place.step.begun) and not holds(node.when, place.outer_context()):
         return Result(None, "skipped")
-    return ADVANCE[type(node)](place, node)
+    result = ADVANCE[type(node)](place, node)
+    return release.outside_result(place, result) if result and isinstance(node, n.ToolNode | n.AgentNode) else result
 
 
 def _consequence(place: Place, fault: Fault) -> Literal["hold", "fail", "go_on"]:
@@ -97,10 +99,20 @@ def _after_failure(place: Place, failure: e.NodeFailed) -> Result | None:
     return Result({"reference": recovery.note}) if recovery.action == "mark_done" else Result(None, "rejected")
 
 
+def _succeed(place: Place, unchecked: dict[str, Any]) -> None:
+    """Returns only while a guardrail waits."""
+    if (output := release.final(place, unchecked)) is None:
+        return
+    if (schema := place.plan.manifest.output) and (problems := schema.problems(output)):
+        raise Fault("agent", "invalid", f"The output misses its schema: {'; '.join(map(str, problems))}")
+    release.cite(place, output)
+    raise Stop(e.RunSucceeded(output=output, node=place.name))
+
+
 def _finish(place: Place, result: Result) -> None:
     """A node with nowhere to go ends the run: with its output, or by failing, so that writes can still be undone."""
     plan, step = place.plan, place.step
-    schema, output = plan.manifest.output, result.output or {}
+    output = result.output or {}
     if step.items is not None and result.how == "done":
         output = plan.state.results(step)
     error_class: e.ErrorClass = "agent"
@@ -108,10 +120,12 @@ def _finish(place: Place, result: Result) -> None:
         error, error_class = f"{place.name} was rejected or skipped, and has no `rejected` edge.", "policy"
     elif result.how == "failed" and step.failure:
         error, error_class = step.failure.error, step.failure.error_class
-    elif schema and (problems := schema.problems(output)):
-        error = f"The output misses its schema: {'; '.join(map(str, problems))}"
     else:
-        raise Stop(e.RunSucceeded(output=output, node=place.name))
+        try:
+            _succeed(place, output)
+            return
+        except Fault as fault:
+            error, error_class = str(fault), fault.error_class
     plan.emit(
         e.NodeFailed(step=place.key, node=place.name, error=error, error_class=error_class, kind="invalid", then="fail")
     )
@@ -131,8 +145,9 @@ def visit(place: Place) -> None:
     if not place.inner and following is None:
         _finish(place, result)
         return
+    completed = RetrievalCompleted if isinstance(node, n.RetrieveNode) else e.NodeCompleted
     place.plan.emit(
-        e.NodeCompleted(
+        completed(
             step=place.key,
             node=place.name,
             output=result.output,

@@ -17,11 +17,13 @@ from reins.core.specs import canonical
 from runs import actions
 from runs.approvals.cards import APPROVALS, Card, cards
 from runs.engine import records
+from runs.engine.events.knowledge import Citation
 from runs.models import Approval, Conversation, Event, Run, Status
 from runs.pages.forms import InputForm
 from runs.pages.requests import id_in
 from runs.pages.rows import Row
 from runs.pages.trace import traces
+from runs.sources import citations_of
 from tenants.actors import Actor
 from tenants.models import Environment
 from tenants.pages import FormPage
@@ -39,6 +41,7 @@ class Turn:
     setback: str  # why that call failed, if it did
     waiting: list[Card]
     output: dict[str, Any] | None
+    citations: list[Citation]
 
     @property
     def asked(self) -> str | None:
@@ -63,6 +66,7 @@ def _turns(runs: list[Run], actor: Actor) -> list[Turn]:
     by_run = traces(events)
     private = records.originals(Q(run__in=runs) & (Q(seq=1) | Q(seq=F("run__seq"), run__status=Status.SUCCEEDED)))
     waiting = cards(list(APPROVALS.filter(run__in=runs, status=Approval.Status.PENDING).order_by("id")), actor)
+    cited = citations_of([run for run in runs if manifest_of(run.tenant_id, run.version_id).knowledge], actor)
     turns = []
     for run in runs:
         rows = by_run[run.pk].rows
@@ -75,7 +79,7 @@ def _turns(runs: list[Run], actor: Actor) -> list[Turn]:
         last = next((row for row in reversed(rows) if row.kind == "model" and row.end), None)
         settled, setback = last.call if last else 0, last.text if last and last.tone == "red" else ""
         own = [card for card in waiting if card.approval.run_id == run.pk]
-        turns.append(Turn(run, given, steps, settled, setback, own, output))
+        turns.append(Turn(run, given, steps, settled, setback, own, output, cited[run.pk]))
     return turns
 
 

@@ -14,11 +14,13 @@ from agents.nodes import Node
 from runs.engine.driver import LOST
 from runs.engine.values import as_text
 from runs.models import Approval, Event, Status
+from runs.pages import guard_rows
 from runs.pages.outline import Outline
 from runs.pages.remarks import remark
 from runs.pages.rows import Kind, Row, Tone
 
 THINNEST_BAR = 1.2  # percent
+UNLISTED = ("text.veiled", "knowledge.carried")
 
 
 class Trace:
@@ -28,6 +30,7 @@ class Trace:
         self.calls: dict[int, Row] = {}
         self.approvals: dict[int, Row] = {}
         self.budget: dict[str, Any] = {}  # where the run's own limits replace the agent's
+        self.untrusted: dict[str, list[str]] = {}  # the names of arguments, by approval
         self.outline = Outline(nodes or {})
         self._works: dict[str, Row] = {}  # by step
         self._children: dict[str, Row] = {}  # by run
@@ -45,10 +48,15 @@ class Trace:
                 ("loop", "started", self._node),
                 ("work", "started done failed", self._work),
                 ("agent", "requested working ended returned", self._work),
+                ("knowledge", "searched", self._search),
+                ("built_in", "requested answered", self._built_in),
+                ("arguments", "traced", self._traced),
             )
             for name in names.split()
         }
         for event in events:
+            if event.type in UNLISTED:
+                continue
             self.budget |= {name: event.data[name] for name in ("budget_usd", "budget_tokens") if event.data.get(name)}
             row = readers.get(event.type, self._run)(event, event.data)
             if event.digest:
@@ -58,7 +66,8 @@ class Trace:
 
     def _place(self, event: Event, row: Row) -> Row:
         of = self.calls.get(event.data.get("call", 0))
-        row.step = event.data.get("step") or (of.step if of else "")
+        # What is done beside a node, in a step named `~…`, is listed under the node itself.
+        row.step = (event.data.get("step") or (of.step if of else "")).partition("~")[0].rstrip("/")
         if row.step:
             self.outline.heading(row.step, event)
         self.rows.append(row)
@@ -187,6 +196,29 @@ class Trace:
                 self._children[row.child] = row
         return row
 
+    def _search(self, event: Event, data: dict[str, Any]) -> Row:
+        row = self._works[data["step"]]
+        row.text = ", ".join(hit["source"] for hit in data["hits"]) or _("No passage was found")
+        if data.get("withheld"):
+            row.notes.append(_("Passages withheld: %(withheld)d") % data)
+        return row
+
+    def _built_in(self, event: Event, data: dict[str, Any]) -> Row:
+        if event.type == "built_in.requested":
+            self.calls[data["call"]] = self._add(event, "work", data["name"], end=None, symbol="tool")
+        else:
+            refused = data.get("refused")
+            self.calls[data["call"]].close(
+                event.at, _("Refused") if refused else _("Done"), "red" if refused else "green"
+            )
+        return self.calls[data["call"]]
+
+    def _traced(self, event: Event, data: dict[str, Any]) -> Row:
+        self.untrusted[data["approval_id"]] = data["untrusted"]
+        row = self.approvals[data["call"]]
+        row.notes.append(_("From untrusted text: %(names)s") % {"names": ", ".join(data["untrusted"])})
+        return row
+
     def _question(self, event: Event, data: dict[str, Any]) -> Row:
         text = str(data["arguments"].get("message", ""))
         self.calls[data["call"]] = row = self._add(event, "node", _("Question"), text=text, symbol="help")
@@ -239,7 +271,7 @@ class Trace:
             case "run.failed" | "run.budget_exhausted":
                 title = _("Failed") if event.type == "run.failed" else _("Out of budget")
                 return self._end(event, title, tone="red", text=data["error"])
-        return self._place(event, remark(event))
+        return self._place(event, guard_rows.ROWS.get(event.type, remark)(event))
 
     def _end(self, event: Event, title: str, **fields: Any) -> Row:
         for row in (*self.rows, *self.outline.headings.values()):

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 Span = tuple[int, int]
 
-_LOOK_ALIKE = str.maketrans("аеорсухіјѕкмтвнԁɡıαεικνορτυχ", "aeopcyxijskmtbhdgiaeikvoptux")  # noqa: RUF001
+_LOOK_ALIKE = str.maketrans("аеорсухіјѕкмтвнԁɡıαεικνορτυχ", "aeopcyxijskmtbhdgiaeikvoptux")
 _TAGS = range(0xE0020, 0xE007F)  # invisible twins of ASCII, which models can read
 
 

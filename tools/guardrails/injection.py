@@ -68,7 +68,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{24,}")
 def _readings(text: str) -> Iterator[str]:
     yield text
     if runs := _BASE64.findall(text):
-        yield " ".join(base64.b64decode(run[: len(run) // 4 * 4]).decode(errors="ignore") for run in runs)
+        yield " ".join(base64.b64decode(run + "A" * (-len(run) % 4)).decode(errors="ignore") for run in runs)
 
 
 def sign_in(text: str) -> str | None:

@@ -1,5 +1,7 @@
 """What pages call the stages, checks and outcomes."""
 
+from typing import Literal
+
 from django.utils.translation import gettext_lazy as _
 
 STAGES = {"input": _("Input"), "tool_result": _("Tool result"), "retrieved": _("Retrieved text"), "output": _("Output")}
@@ -20,4 +22,10 @@ OUTCOMES = {
     "hand_over": _("Handed over"),
     "block": _("Blocked"),
 }
-TONES = {"pass": "green", "flag": "yellow", "mask": "blue", "hand_over": "yellow", "block": "red"}
+TONES: dict[str, Literal["green", "yellow", "blue", "red"]] = {
+    "pass": "green",
+    "flag": "yellow",
+    "mask": "blue",
+    "hand_over": "yellow",
+    "block": "red",
+}
