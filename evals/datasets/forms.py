@@ -58,8 +58,8 @@ class TurnRow(Row):
 
 class CallRow(Row):
     name = Cell("text", _("Tool"))
-    arguments = Cell("json", _("With these arguments, as JSON"))
-    one_of = Cell("json", _("Or any of these values, as JSON"))
+    arguments = Cell("json", _("Arguments, as JSON"))
+    one_of = Cell("json", _("Or one of, as JSON"))
 
     def value(self) -> Any:
         given = {name: each for name, each in self.cleaned_data.items() if each is not None}
@@ -69,7 +69,7 @@ class CallRow(Row):
 class ResultRow(Row):
     tool = Cell("text", _("Tool"))
     result = Cell("text", _("Answers with"), rows=2)
-    arguments = Cell("json", _("Only for these arguments"))
+    arguments = Cell("json", _("For arguments"))
     status = forms.IntegerField(label=_("HTTP status"), min_value=100, max_value=599, required=False)
 
     def value(self) -> Any:

@@ -49,6 +49,6 @@ class Shown:
                 found.append((label, f"{value:f}".rstrip("0").rstrip(".")))
             elif kind == "truth" and name != "safety":
                 found.append((label, gettext("Yes") if value else gettext("No")))
-            elif name != "safety" and not (name == "status" and value == ["SUCCEEDED"]):
+            elif name != "safety" and not (name == "status" and value == ["SUCCEEDED"] and not self.case.expect.safety):
                 found.append((label, cells.written(kind, value).replace("\n", "; ")[:300]))
         return found
