@@ -8,6 +8,7 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django_filters.filterset import FilterSet
 
 from evals.quality.models import WAITING, Assessment
 from tenants.models import Environment
@@ -31,11 +32,7 @@ PERIODS = [
 Rows = QuerySet[Assessment]
 
 
-class WholeNumber(django_filters.NumberFilter):
-    field_class = forms.IntegerField
-
-
-class ReportFilter(django_filters.FilterSet):
+class ReportFilter(FilterSet):
     agent = django_filters.CharFilter("run__agent__name", label=_("Agent"))
     environment = django_filters.ChoiceFilter(
         "run__environment", choices=Environment.choices, label=_("Environment"), empty_label=_("Any")
@@ -53,7 +50,7 @@ class AssessmentFilter(ReportFilter):
         label=_("Show"),
         empty_label=_("Any"),
     )
-    version = WholeNumber("run__version__number", label=_("Version"))
+    version = django_filters.NumberFilter("run__version__number", label=_("Version"))
     intent = django_filters.CharFilter(label=_("Intent"))
     no_intent = django_filters.BooleanFilter(method="without_intent", widget=forms.HiddenInput)
     node = django_filters.CharFilter(method="through", label=_("Node"))
