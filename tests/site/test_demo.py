@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
-from agents.models import AgentVersion, Deployment
+from agents.models import Agent, AgentVersion, Deployment
 from reins.site.demo.load import load
 from reins.site.demo.shop import RefundRequest, Refused, Server, Shop
 from runs import reading
@@ -106,7 +106,7 @@ class Demo:
 
     def deployed(self):
         with acting(self.system):
-            versions = {each.environment: each.version for each in Deployment.objects.all()}
+            versions = {each.environment: each.version for each in Deployment.objects.filter(agent__name="support")}
             return {name: [str(each), each.spec.model, *each.spec.tools] for name, each in versions.items()}
 
     def edit(self, version_type, name, **changes):
@@ -115,13 +115,19 @@ class Demo:
             version = version_type.find(version_type.objects.all(), name)
             apply([{"kind": version.resource.kind, "name": name, **version.document, **changes}], actor=owner)
 
-    def ask(self, message, approve=True, role="builder"):
+    def ask(self, message, approve=True, role="builder", agent="support"):
         user, operator = self.actor(role), self.actor("operator")
         with acting(user):
-            self.run = run = start_run(AgentVersion.objects.first().resource, "prod", {"message": message}, actor=user)
+            self.run = run = start_run(Agent.objects.get(name=agent), "prod", {"message": message}, actor=user)
         drive(run.tenant_id, run.pk)
+        with acting(user):
+            questions = list(run.approvals.filter(confirm="requester"))
+            for question in questions:
+                decide(question, question.hash, approve=True, actor=user)
+        if questions:
+            drive(run.tenant_id, run.pk)
         with acting(operator):
-            for approval in run.approvals.all():
+            for approval in run.approvals.filter(status="pending"):
                 decide(approval, approval.hash, approve=approve, reason="Too late.", actor=operator)
         drive(run.tenant_id, run.pk)
         with acting(user):
@@ -173,6 +179,14 @@ def test_nobody_sees_or_refunds_the_order_of_another(demo):
     assert "refunded $5.00" in demo.ask("Refund 5 dollars on order A-1044", role="user")
 
 
+def test_the_after_sales_flow_cites_the_policies_that_one_may_read_and_refunds(demo):
+    assert demo.ask("Can I return an item?", role="user", agent="after-sales").endswith("cannot be returned. [S1]")
+    assert "up to $20" in demo.ask("What is the goodwill limit?", agent="after-sales")
+    assert "I don't know" in demo.ask("What is the goodwill limit?", role="user", agent="after-sales")
+    assert "refunded $129.00" in demo.ask("I want a refund for A-1043", agent="after-sales")
+    assert refunded(demo.url) == [129]
+
+
 def test_loading_again_changes_nothing_and_says_nothing(demo):
     assert list(demo.first.passwords.keys() ^ set(Role)) == []
     with acting(demo.system):
@@ -199,7 +213,7 @@ def test_what_people_edited_stays(demo):
     demo.edit(AgentVersion, "support", prompt="Be brief.")
     assert "support@3 was edited" in demo.load().notes[0]
     with acting(demo.system):
-        assert AgentVersion.objects.count() == 3
+        assert AgentVersion.objects.filter(resource__name="support").count() == 3
 
 
 def test_an_anthropic_key_becomes_a_secret_for_its_host(demo):

@@ -8,11 +8,13 @@ from typing import Any
 from django.db import transaction
 
 from agents.actions import activate
+from agents.manifest import manifest_of
 from agents.models import AgentVersion
+from agents.pinning import REFERRING
 from reins.core.documents import load_yaml
 from reins.core.errors import NotReady
 from reins.core.specs import plain
-from reins.site.demo import model
+from reins.site.demo import model, policies
 from tenants.acting import acting
 from tenants.actions import create_tenant
 from tenants.actors import Actor
@@ -41,6 +43,7 @@ PEOPLE = {
     Role.VIEWER: "Vera Costa",
     Role.AUDITOR: "Amara Diallo",
 }
+STAFF = (Role.BUILDER, Role.OPERATOR, Role.OWNER)
 VERSIONS: dict[str, type[ModelVersion | ToolVersion]] = {"Model": ModelVersion, "Tool": ToolVersion}
 
 
@@ -58,6 +61,14 @@ def email_of(role: Role) -> str:
 def _is_ours(version: Version | None) -> bool:
     saves = Entry.objects.filter(actor_name=BY, action__endswith=".saved")
     return version is not None and saves.filter(subject_id=version.pk).exists()
+
+
+def _pinned(value: Any, pins: Mapping[str, str], field: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _pinned(item, pins, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_pinned(item, pins, field) for item in value]
+    return pins.get(value, value) if field in REFERRING else value
 
 
 class Loader:
@@ -103,6 +114,11 @@ class Loader:
                 decide_version(version, approve=True, actor=self._as(Role.OPERATOR))
         return {version.resource.name: str(version) for version in saved}
 
+    def add_policies(self, guardrail: dict[str, Any]) -> None:
+        builder = self._as(Role.BUILDER)
+        policies.add_policies(Member.objects.filter(user__email__in=map(email_of, STAFF)), builder)
+        apply([guardrail], actor=builder)
+
     def save_agent(self, document: dict[str, Any], fresh: dict[str, str]) -> None:
         before = AgentVersion.find(AgentVersion.objects.all(), document["name"])
         names = ", ".join(fresh.values())
@@ -110,12 +126,9 @@ class Loader:
             self.report.notes.append(f"Saved {names}. {before} was edited, so it keeps the versions that it names.")
             return
         # A bare name would pick up a version that a person has saved since.
-        pinned = {each.partition("@")[0]: each for each in (before.spec.model, *before.spec.tools)} if before else {}
-        pinned |= fresh
-        document = document | {
-            "model": pinned[document["model"]],
-            "tools": [pinned[name] for name in document["tools"]],
-        }
+        earlier = before and manifest_of(before.tenant_id, before.pk)
+        kept = (*earlier.models, *earlier.tools, *earlier.knowledge, *earlier.guardrails) if earlier else ()
+        document = _pinned(document, {each.partition("@")[0]: each for each in kept} | fresh)
         builder = self._as(Role.BUILDER)
         version = apply([document], actor=builder)[0].version
         assert isinstance(version, AgentVersion)  # noqa: S101
@@ -135,6 +148,7 @@ class Loader:
 @transaction.atomic
 def load(shop_url: str, environment: Mapping[str, str], slug: str = TENANT) -> Report:
     scripted, *tools, agent = load_yaml(files(__package__).joinpath("resources.yaml").read_bytes())
+    guardrail, flow = load_yaml(files(__package__).joinpath("after_sales.yaml").read_bytes())
     real = model.chosen(environment)
     for tool in tools:
         tool["http"]["url"] = shop_url.rstrip("/") + tool["http"]["url"]
@@ -145,10 +159,12 @@ def load(shop_url: str, environment: Mapping[str, str], slug: str = TENANT) -> R
     with acting(system):
         if found is None:
             loader.add_people()
+            loader.add_policies(guardrail)
         elif not Entry.objects.filter(action="tenant.created", actor_name=BY).exists():
             return Report(notes=[f"The demo was not loaded, because you have a tenant of your own named {slug}."])
         if real and "secret" in real:
             loader.store_key(real["secret"], environment[real["secret"].upper()].strip())
         if fresh := loader.save_parts([real or scripted, *tools]):
             loader.save_agent(agent, fresh)
+            loader.save_agent(flow, fresh)
     return report

@@ -6,6 +6,18 @@ model: scripted
 words_per_second: 16
 price: {input: 1.00, output: 4.00}   # nominal, so that traces and budgets have something to show
 script:
+  # For the after-sales flow.
+  - when: '(?s)^Sort this message: .*\b(?P<order>A-\d+)'
+    condition: "'refund' in message | lower"
+    say: '{"intent": "refund", "order_id": "{{ match.order | upper }}"}'
+  - when: '^Sort this message:'
+    say: '{"intent": "question", "order_id": ""}'
+  - when: '^Passages:\s*\[(?P<source>S\d+)\] <untrusted>(?P<text>[^<]*)'
+    say: "{{ match.text }} [{{ match.source }}]"
+  - when: '^Passages:'
+    say: I don't know. I found nothing about that in the policies that you may read.
+
+  # For the support agent.
   - when: '\b(?P<order>A-\d+)'
     say: Let me look that order up.
     call: [{tool: lookup_order, arguments: {order_id: "{{ match.order | upper }}"}}]
