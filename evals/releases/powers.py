@@ -104,9 +104,7 @@ def gained(version: AgentVersion, live: AgentVersion | None, environment: str, a
         yield _("Calls the agent %(agent)s.") % {"agent": reference}
     for name in sorted(_knowledge(version.document) - (_knowledge(live.document) if live else set())):
         yield _("Searches the knowledge base %(name)s.") % {"name": name}
-    for reference in sorted(
-        set(live.document.get("guardrails", ()) if live else ()) - set(version.document.get("guardrails", ()))
-    ):
+    for reference in sorted(set(live.spec.guardrails if live else ()) - set(version.spec.guardrails)):
         yield _("Is no longer checked by the guardrail %(name)s.") % {"name": reference}
     if live and version.spec.budget.run_usd > live.spec.budget.run_usd:
         amounts = {"new": money(version.spec.budget.run_usd), "old": money(live.spec.budget.run_usd)}

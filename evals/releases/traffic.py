@@ -23,9 +23,10 @@ SETTLED = (Q(status__in=ENDED) & ~Q(status=Status.CANCELLED)) | (Q(status=Status
 SIGNS = """
 SELECT run_id,
     bool_or(type IN ('question.asked', 'tool.outcome_unknown', 'rehearsal.would_wait')
-            OR type = 'node.failed' AND data->>'then' = 'hold'),
+            OR type = 'node.failed' AND data->>'then' = 'hold'
+            OR type = 'guardrail.checked' AND data->>'outcome' = 'hand_over'),
     bool_or(type IN ('tool.failed', 'tool.invalid') OR type = 'tool.completed' AND (data->>'status')::int >= 400),
-    bool_or(type IN ('tool.refused', 'guardrail.blocked')),
+    bool_or(type = 'tool.refused' OR starts_with(type, 'guardrail.') AND data->>'outcome' IN ('block', 'blocked')),
     bool_or(type = 'model.called'
             AND (data @> '{"cached": true}' OR COALESCE((data->'usage'->>'cache_read_tokens')::bigint, 0) > 0)),
     COALESCE(sum((data->>'duration_ms')::float8), 0) / 1000

@@ -1,7 +1,9 @@
 from dataclasses import replace
 from uuid import UUID
 
+from agents.actions import activate
 from agents.manifest import manifest_of
+from agents.models import AgentVersion
 from evals.releases import drift
 from evals.releases.tasks import check_for_drift
 from tests.evals.releases.line import answer
@@ -43,3 +45,13 @@ def test_a_worker_that_holds_something_else_is_found(shop, open_line):
     models["default@2"] = replace(models.pop("default@1"), reference="default@2")
     drift.report_compiled()
     assert subjects(shop.operator.post(path)) == ["worker"]
+
+
+def test_a_stored_manifest_that_does_not_match_its_hash_is_found(shop, open_desk):
+    open_desk(answer)
+    with shop.scope():
+        good = AgentVersion.objects.get()
+        altered = {"document": good.document | {"prompt": "Altered."}, "hash": good.hash, "pinned": good.pinned}
+        activate(good.resource.versions.create(number=2, **altered), "prod", shop.system)
+    [check] = shop.viewer.get("/drift-checks")["results"]
+    assert subjects(shop.operator.post(f"/drift-checks/{check['id']}/check")) == ["manifest"]
