@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from tenants.models import Environment, Group
+from tenants.models import Environment
 from tools.knowledge.formats import SUFFIXES
 from tools.knowledge.search import MOST_QUERY_CHARACTERS
 from tools.knowledge.serializers import LARGEST
@@ -37,8 +37,8 @@ class AccessForm(forms.Form):
         label=_("Who may read"),
         choices=[("everyone", _("Everyone, customers included")), ("named", _("Only those named below"))],
     )
-    groups = forms.MultipleChoiceField(
-        label=_("Groups"), required=False, help_text=_("The group Everyone is all staff, and no customer.")
+    groups = NamesField(
+        label=_("Groups"), required=False, help_text=_("Separated by commas. Everyone is all staff, and no customer.")
     )
     people = NamesField(label=_("People"), required=False, help_text=_("Email addresses, separated by commas."))
     end_users = NamesField(label=_("Customers"), required=False, help_text=_("As integrations name them."))
@@ -49,10 +49,6 @@ class AccessForm(forms.Form):
         required=False,
         help_text=_("None means any."),
     )
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["groups"].choices = Group.objects.order_by("name").values_list("name", "name")  # type: ignore[attr-defined]
 
     def clean(self) -> None:
         audience = self.cleaned_data.get("audience")

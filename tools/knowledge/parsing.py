@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 import resource
 import signal
 import subprocess
@@ -229,3 +230,5 @@ if __name__ == "__main__":
     signal.alarm(int(float(sys.argv[2])) + 5)  # in case the indexer is no longer there to end it
     settings.configure(USE_I18N=False)
     sys.stdout.buffer.write(msgspec.msgpack.encode(read(sys.argv[1], sys.stdin.buffer.read())))
+    sys.stdout.buffer.flush()
+    os._exit(0)  # xberg's threads can abort an interpreter that is shutting down, which would fail a good file

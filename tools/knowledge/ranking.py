@@ -112,6 +112,8 @@ def _fuse(found: list[Scores]) -> list[Scores]:
 
 def rank(base_id: UUID, shelf: Shelf, query: str, vector: Any) -> list[Scores]:
     """Each stage nominates candidates, and then every candidate gets both scores exactly."""
+    # Starting parallel workers for a scan this short costs more than they save, on a server that has other work.
+    rows("SELECT set_config('max_parallel_workers_per_gather', '0', true)")
     common: Any = {"base": base_id, "bitmap": shelf.bitmap, "end": 8 * len(shelf.bitmap)}
     common |= {"flat": K1 * (1 - B), "slope": K1 * B / shelf.mean_length}
     asked = terms.of_query(query)

@@ -87,7 +87,12 @@ def test_an_unreadable_file_says_why():
 
 
 def test_a_bad_line_fails_alone():
-    lines = [{"id": 1, "text": "One"}, {"text": "No id"}, {"id": "1", "text": "Again"}, {"_id": "b", "title": "Bare", "text": ""}]
+    lines = [
+        {"id": 1, "text": "One"},
+        {"text": "No id"},
+        {"id": "1", "text": "Again"},
+        {"_id": "b", "title": "Bare", "text": ""},
+    ]
     parsed = read("a.jsonl", "\r\n".join([*map(json.dumps, lines), "{"]).encode())
     assert [text.name for text in parsed.texts] == ["1", "b"]
     assert [part.name for part in parsed.parts] == ["a.jsonl, line 2", "a.jsonl, line 3", "a.jsonl, line 5"]
