@@ -83,7 +83,7 @@ def guess(table: Table, manifest: Manifest | None) -> Mapping:
 
 
 def _mapping(table: Table, given: Mapping, manifest: Manifest | None) -> Mapping:
-    columns, chosen = {column_key(column): column for column in table.columns}, {}
+    columns, chosen = {column_key(column): column for column in table.columns}, Mapping()
     for name, path in given.items():
         if (column := name if name in table.columns else columns.get(column_key(name))) is None:
             message = _("The file has only the columns: %(columns)s.") % {"columns": ", ".join(table.columns)}

@@ -59,7 +59,7 @@ def _number(schema: dict[str, Any], whole: bool) -> float:
     steps = [(math.ceil(near / step) + more) * step for more in (0, 1, -1, -2)]
     refused = schema.get("exclusiveMinimum"), schema.get("exclusiveMaximum")
     fitting = (each for each in steps if low <= each <= high and each not in refused and not (whole and each % 1))
-    return next(fitting, (low + high) / 2 if math.isfinite(low + high) else 1)  # type: ignore[no-any-return]
+    return next(fitting, (low + high) / 2 if math.isfinite(low + high) else 1)
 
 
 class Sampler:

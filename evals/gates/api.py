@@ -49,7 +49,7 @@ class Gates(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Gate]):
     def create(self, request: Request) -> Response:
         """The body is a Gate document."""
         self.actor.require(Permission.SET_GATES)
-        saved = actions.save_gate(request.data, actor=self.actor)
+        saved = actions.save_gate(dict(request.data), actor=self.actor)
         if saved.result != "created":
             raise Conflict(f"The name {saved.resource} is taken.")
         return self.answer(saved.resource, 201)
@@ -57,10 +57,10 @@ class Gates(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Gate]):
     @extend_schema(request=OpenApiTypes.OBJECT)
     def update(self, request: Request, pk: str) -> Response:
         """The body is the whole document."""
-        name = self.get_object().name
-        if request.data.get("name", name) != name:
+        name, document = self.get_object().name, dict(request.data)
+        if document.get("name", name) != name:
             raise Invalid.at("name", f"{name} cannot be renamed.")
-        return self.answer(actions.save_gate({**request.data, "name": name}, actor=self.actor).resource)
+        return self.answer(actions.save_gate({**document, "name": name}, actor=self.actor).resource)
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Its agent gets the default gate."""

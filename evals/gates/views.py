@@ -66,8 +66,9 @@ class GatePage(InspectingPage):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         version, gate = self.object.newest, Gate.objects.filter(agent=self.object).first()
         resolved = resolve(version)
-        pinned = DatasetVersion.objects.visible_to(self.actor).filter(pk__in=[s.version_id for s in resolved.suites])
-        datasets = {each.pk: each for each in pinned}
+        ids = [suite.version_id for suite in resolved.suites if suite.version_id]
+        pinned = DatasetVersion.objects.visible_to(self.actor).filter(pk__in=ids)
+        datasets: dict[Any, DatasetVersion] = {each.pk: each for each in pinned}
         suites = [
             (suite, reference, found := datasets.get(suite.version_id), found and staleness.reasons(found, version))
             for suite, reference in zip(resolved.suites, resolved.spec.datasets, strict=True)
