@@ -53,7 +53,7 @@ flow:
     order:
       type: tool
       tool: lookup_order
-      arguments: {order_id: "{{ sort.order_id }}", customer: ""}   # the tool binds `customer`, whatever is given here
+      arguments: {order_id: "{{ sort.order_id }}"}
       on_error: unknown
       next: left
     left:
@@ -69,7 +69,7 @@ flow:
     refund:
       type: tool
       tool: refund_order
-      arguments: {order_id: "{{ sort.order_id }}", amount: "{{ order.refundable }}", customer: ""}
+      arguments: {order_id: "{{ sort.order_id }}", amount: "{{ order.refundable }}"}
       next: refunded
       rejected: kept
     refunded:

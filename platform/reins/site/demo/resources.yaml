@@ -101,7 +101,7 @@ input:
   properties:
     order_id: {type: string, title: Order, pattern: "^A-[0-9]+$"}
     customer: {type: string}
-  required: [order_id, customer]
+  required: [order_id]
 output:
   type: object
   properties:
@@ -129,7 +129,7 @@ input:
     order_id: {type: string, title: Order}
     amount: {type: number, title: Amount in dollars, exclusiveMinimum: 0, maximum: 500}
     customer: {type: string}
-  required: [order_id, amount, customer]
+  required: [order_id, amount]
 ---
 kind: Agent
 name: support
