@@ -32,11 +32,12 @@ def documents(row, truth):
         }
         for function in row["function"]
     ]
-    # One turn, since only the first reply is scored. The run then ends at its limit.
-    agent = {"model": "default", "prompt": "Call a tool if one fits the request.", "max_turns": 1}
+    # Only the first reply is scored, so a budget's fixed reply stands in for the second.
+    budget = {"run_tokens": 10_000, "near": {"percent": 1, "then": "reply", "reply": "Done."}}
+    agent = {"model": "default", "prompt": "Call a tool if one fits the request.", "budget": budget}
     case = {
         "input": {"message": row["question"][0][-1]["content"]},
-        "expect": {"tools": bfcl.expected_calls(truth), "status": ["SUCCEEDED", "FAILED"]},
+        "expect": {"tools": bfcl.expected_calls(truth)},
         "tool_results": [{"tool": tool["name"], "result": {"ok": True}} for tool in tools],
     }
     gate = {"agent": name, "datasets": [f"{name}-cases"], "reads": "recorded"}
