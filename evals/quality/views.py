@@ -39,7 +39,8 @@ class Report(TemplatePage):
     template_name = "quality/report.html"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        filters = ReportFilter({"days": "30"} | self.request.GET.dict(), Assessment.objects.visible_to(self.actor))
+        asked = {"days": "30"} | self.request.GET.dict()
+        filters = ReportFilter(asked, Assessment.objects.visible_to(self.actor))  # type: ignore[no-untyped-call]
         by = self.request.GET.get("by", "")
         by = by if by in GROUPS else "agent"
         lines = report(filters.qs, by)
