@@ -3,7 +3,7 @@
 from typing import Any
 
 from agents.manifest import Manifest
-from reins.core.masking import find_json, mask_json, scrub, summary
+from reins.core.masking import find, find_json, mask_json, scrub, summary
 from runs.engine import events as e
 
 SHORTEST_TRACKED = 3
@@ -28,9 +28,8 @@ class Redactor:
         """`manifest` is that of the event's own run, if it comes from an earlier one."""
         manifest = manifest or self.manifest
         if manifest.marks_sensitive and (schema := event.schema(manifest)):
-            value = event.content()
-            marked = set(find_json(value, schema)) - set(find_json(value))
-            self._known |= {each for each in marked if len(each) >= SHORTEST_TRACKED}
+            hidden = find_json(event.content(), schema)
+            self._known |= {each for each in hidden if len(each) >= SHORTEST_TRACKED and not find(each)}
 
     def text(self, text: str, limit: int = 200) -> str:
         return summary(scrub(text, self._known) if self._known else text, limit)

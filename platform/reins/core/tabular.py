@@ -73,7 +73,8 @@ def _delimited(text: str) -> Iterator[Cells]:
         sample = "".join(islice(io.StringIO(text[:20_000], newline=""), 100))
         dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample.strip() else None
         separator = (dialect and dialect.delimiter) or ","
-    spaced = text.count(separator) == text.count(f"{separator} ")  # then the space belongs to the separator
+    bare = re.sub(r'"[^"]*"', "-", text)
+    spaced = bare.count(separator) == bare.count(f"{separator} ")  # then the space belongs to the separator
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=spaced, strict=True)
     number = 0
     try:

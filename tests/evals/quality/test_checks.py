@@ -18,13 +18,13 @@ PHONE = "13812345678"
 POLITE = {"name": "polite", "forbids": "stupid"}
 NODES = {
     "sort": {"type": "code", "code": "{'intent': 'refund', 'topic': 'money', 'pad': 'x ' * 600}", "next": "done"},
-    "done": {"type": "end", "output": {"message": "{{ input.message }} {{ input.pet }}"}},
+    "done": {"type": "end", "output": {"message": "{{ input.message }} {{ input.pin }}"}},
 }
 ECHO = {
     "flow": {"start": "sort", "nodes": NODES},
     "input": {
         "type": "object",
-        "properties": {"message": {}, "pet": {"type": "string", "sensitive": True, "default": "none"}},
+        "properties": {"message": {}, "pin": {"type": "string", "sensitive": True, "default": "none"}},
     },
 }
 
@@ -66,12 +66,12 @@ def test_rules_see_whole_outputs_but_nothing_that_is_masked(open_desk, shop):
         POLITE,
         {"name": "whole", "node": "sort", "expect": "output.pad|length == 1200 and run.status == 'SUCCEEDED'"},
         {"name": "phone", "node": "*", "forbids": PHONE[3:7]},
-        {"name": "pet", "expect": "'quokka' not in text and 'quokka' not in input.pet"},
+        {"name": "pin", "expect": "'quokka' not in text and 'quokka' not in input.pin"},
         {"name": "unmet", "when": "run.tools", "expect": "false"},
         {"name": "faulty", "node": "sort", "expect": "output.missing > 1"},
     ]
     shop.operator.apply(checks(*rules))
-    fine = desk.run(input={"message": f"Call {PHONE}", "pet": "quokka"})
+    fine = desk.run(input={"message": f"Call {PHONE}", "pin": "quokka"})
     assert fine["output"] == {"message": f"Call {PHONE} quokka"}
     tasks.check_runs()
     shop.operator.apply(checks(*rules, intent="nodes.sort.topic"))
