@@ -77,6 +77,11 @@ class Actor:
             message = _("%(holder)s do not allow you to %(do)s.") % {"holder": holder, "do": permission.label}
             raise Denied(message, permission=permission, subject=on)
 
+    @property
+    def is_alone(self) -> bool:
+        """The tenant has never had a second person, so one may decide their own requests."""
+        return Member.objects.filter(is_service=False).count() == 1
+
     def is_behind(self, requester: Member | None) -> bool:
         """Whether a request is the actor's own, made by any key or account of theirs."""
         return bool(self.member and requester and self.member.pk in (requester.pk, *requester.keyholders))
@@ -85,6 +90,6 @@ class Actor:
         """Refuse a decision on the actor's own request. True if it passes only because they have always been alone."""
         if not self.is_behind(requester):
             return False
-        if Member.objects.filter(is_service=False).count() > 1:
+        if not self.is_alone:
             raise Denied(_("Nobody decides their own request. Ask a colleague."), subject=subject)
         return True

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 LOST = "Its worker stopped before the answer was recorded."
 DATABASE_PATIENCE_SECONDS = 60
-TROUBLED = (Status.FAILED, Status.BUDGET_EXHAUSTED, Status.WAITING_USER)
+TROUBLED = (Status.FAILED, Status.BUDGET_EXHAUSTED, Status.WAITING_USER, Status.WAITING_TOOL)
 
 _executor = futures.ThreadPoolExecutor(256, thread_name_prefix="call")
 draining = threading.Event()  # the worker is stopping: its runs start no further call here

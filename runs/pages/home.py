@@ -24,7 +24,7 @@ class Home(TemplatePage):
     def _others(self, path: str) -> Q:
         """Leaves out the actor's own requests, unless they are alone and so may decide them."""
         member = self.actor.member
-        if member is None or Member.objects.filter(is_service=False).count() == 1:
+        if member is None or self.actor.is_alone:
             return ~Q(pk__in=())
         own = Member.objects.filter(Q(pk=member.pk) | Q(keyholders__contains=[member.pk]))
         return ~Q(**{f"{path}__in": own})

@@ -26,6 +26,7 @@ AGENT_GRANTS = (
     Permission.RELEASE_AGENT,
 )
 TOOL_GRANTS = (Permission.VIEW_TOOL, Permission.EDIT_TOOL)
+KNOWLEDGE_GRANTS = (Permission.VIEW_KNOWLEDGE, Permission.EDIT_KNOWLEDGE)
 
 
 def as_meta(permissions: tuple[Permission, ...]) -> list[tuple[str, Any]]:
@@ -68,7 +69,7 @@ class Project(Shareable, TenantModel):
     name = models.CharField(max_length=64)
     description = models.CharField(max_length=500, blank=True)
 
-    grantable = AGENT_GRANTS + TOOL_GRANTS
+    grantable = AGENT_GRANTS + TOOL_GRANTS + KNOWLEDGE_GRANTS
     share_permission = Permission.MANAGE_MEMBERS
     view_permission = Permission.VIEW_AGENT
     objects = ProjectQuerySet.as_manager()  # type: ignore[misc]
@@ -76,7 +77,7 @@ class Project(Shareable, TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="project_name_once")]
-        permissions = as_meta(AGENT_GRANTS + TOOL_GRANTS)
+        permissions = as_meta(AGENT_GRANTS + TOOL_GRANTS + KNOWLEDGE_GRANTS)
 
     def __str__(self) -> str:
         return self.name

@@ -1,6 +1,6 @@
 """Saving versions, one at a time or from a file of documents."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
@@ -52,6 +52,7 @@ class Save(Protocol):
 class Kind:
     save: Save
     order: int  # a kind is applied after those that it refers to
+    advice: Callable[[Any], list[Problem]] | None = None  # what could be better in a spec, though nothing is wrong
 
 
 KINDS: dict[str, Kind] = {}  # each app's `kinds` module adds its own

@@ -2,14 +2,14 @@ from typing import Any
 
 from django.db.models import Model
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from reins.core.api import YamlParser
-from reins.core.errors import Conflict, Invalid
+from reins.core.api import ProblemSerializer, YamlParser
+from reins.core.errors import Conflict, Invalid, Problem
 from tenants.api.base import Api
 from tenants.resources.actions import KINDS, Saved, apply
 
@@ -22,6 +22,12 @@ class SavedSerializer(serializers.Serializer[Saved]):
     version = serializers.IntegerField(source="version.number", allow_null=True)
     hash = serializers.CharField(source="version.hash", allow_null=True)
     result = serializers.ChoiceField(["created", "updated", "unchanged"])
+    warnings = serializers.SerializerMethodField()
+
+    @extend_schema_field(ProblemSerializer(many=True))
+    def get_warnings(self, saved: Saved) -> list[Problem]:
+        advice = KINDS[saved.resource.kind].advice
+        return advice(saved.version.spec) if advice else []
 
 
 class AppliedSerializer(serializers.Serializer[Any]):

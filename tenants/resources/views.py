@@ -108,7 +108,7 @@ class ApplyPage(FormPage):
     template_name = "resources/apply.html"
 
     def get_form_kwargs(self) -> dict[str, Any]:
-        if not any(self.actor.granted(each) for each in (Permission.EDIT_AGENT, Permission.EDIT_TOOL)):
+        if not self.actor.granted(Permission.EDIT_AGENT, Permission.EDIT_TOOL, Permission.EDIT_KNOWLEDGE):
             self.actor.require(Permission.EDIT_AGENT)
         return super().get_form_kwargs()
 

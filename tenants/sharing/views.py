@@ -17,8 +17,8 @@ from tenants.roles import Permission
 from tenants.sharing import access, actions
 
 P = Permission
-_WATCH = (P.VIEW_AGENT, P.VIEW_RUNS, P.VIEW_TOOL)
-_BUILD = (*_WATCH, P.USE_AGENT, P.READ_PROMPT, P.TEST_AGENT, P.REPLAY_RUNS, P.EDIT_AGENT, P.EDIT_TOOL)
+_WATCH = (P.VIEW_AGENT, P.VIEW_RUNS, P.VIEW_TOOL, P.VIEW_KNOWLEDGE)
+_BUILD = (*_WATCH, P.USE_AGENT, P.READ_PROMPT, P.TEST_AGENT, P.REPLAY_RUNS, P.EDIT_AGENT, P.EDIT_TOOL, P.EDIT_KNOWLEDGE)
 PRESETS = [(_("Use"), (P.USE_AGENT,)), (_("Watch"), _WATCH), (_("Build"), _BUILD), (_("Build and release"), tuple(P))]
 COLUMNS = {
     P.USE_AGENT: _("Use"),

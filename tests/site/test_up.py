@@ -53,7 +53,7 @@ def test_a_home_outlives_the_death_of_any_process_and_shows_its_passwords_once(t
         assert "already running" in refusal(tmp_path, "up", "--port", port)
 
         original = pids(tmp_path)
-        assert set(original) == {"postgres", "valkey", "web", "worker1", "scheduler", "demo_shop"}
+        assert set(original) == {"postgres", "valkey", "web", "worker1", "scheduler", "indexer", "demo_shop"}
         for pid in original.values():
             os.kill(pid, signal.SIGKILL)
         eventually(lambda: set(pids(tmp_path).values()).isdisjoint(original.values()))
@@ -85,7 +85,7 @@ def test_outside_servers_replace_the_embedded_ones_and_need_the_same_master_key(
         assert "Set DATABASE_OWNER_URL" in refusal(home, "up", "--port", free_port(), env=env)
         env["DATABASE_OWNER_URL"] = outside.database_owner_url
         with reins_up(home, "--no-demo", "--workers", 2, env=env) as up:
-            assert set(pids(home)) == {"web", "worker1", "worker2", "scheduler"}
+            assert set(pids(home)) == {"web", "worker1", "worker2", "scheduler", "indexer"}
             assert status(up, "/api/v1/runs", add_owner(up)) == 200
             os.kill(up.pid, signal.SIGINT)
             assert up.process.wait(60) == 0

@@ -15,9 +15,10 @@ from tenants.acting import action
 from tenants.actors import Actor
 from tenants.audit.log import record
 from tenants.budgets.ledger import Payer
+from tenants.models.grants import KNOWLEDGE_GRANTS
 from tenants.roles import Permission
 from tools.knowledge import access, files, formats, queue, writing
-from tools.knowledge.models import KNOWLEDGE_GRANTS, Document, KnowledgeBase, State, Upload
+from tools.knowledge.models import Document, KnowledgeBase, State, Upload
 from tools.knowledge.publishing import locked
 from tools.knowledge.readers import Reader
 from tools.knowledge.search import Found, search

@@ -12,13 +12,11 @@ from simple_history.models import HistoricalRecords
 from reins.core.db.scope import current_tenant_id
 from tenants.actors import Actor
 from tenants.models import GroupGrant, Member, Project, Shareable, Tenant, TenantModel, TenantQuerySet, UserGrant
-from tenants.models.grants import as_meta
+from tenants.models.grants import KNOWLEDGE_GRANTS, as_meta
 from tenants.resources.models import Resource, Version
 from tenants.roles import Permission
 from tools.knowledge.readers import EVERYONE, Reader, principals
 from tools.knowledge.spec import KnowledgeSpec
-
-KNOWLEDGE_GRANTS = (Permission.VIEW_KNOWLEDGE, Permission.EDIT_KNOWLEDGE)
 
 
 class State(models.TextChoices):

@@ -17,8 +17,7 @@ from msgspec import Struct
 
 from reins.core.documents import load_json
 from reins.core.errors import Invalid, Refusal
-from reins.core.tabular import _text as decode
-from reins.core.tabular import read_table
+from reins.core.tabular import decode, read_table
 from reins.core.text import storable
 from tools.knowledge import formats, passages
 from tools.knowledge.passages import Passage

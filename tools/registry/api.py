@@ -1,6 +1,5 @@
 from typing import Any
 
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -10,8 +9,7 @@ from rest_framework.response import Response
 from reins.core.api import Body, ProblemSerializer
 from reins.core.errors import Invalid
 from tenants.api.base import Api
-from tenants.resources.actions import Saved
-from tenants.resources.api import DocumentVersionSerializer, ResourceApi, ResourceSerializer, SavedSerializer
+from tenants.resources.api import DocumentVersionSerializer, ResourceApi, ResourceSerializer
 from tools.registry import actions, advice, publishing, switches, usage
 from tools.registry.changes import Change, Comparison
 from tools.registry.models import Tool, ToolVersion
@@ -53,10 +51,6 @@ class UsedVersionSerializer(ToolVersionSerializer):
     last_7_days = FiguresSerializer(source="usage.week")
 
 
-class SavedToolSerializer(SavedSerializer):
-    warnings = WarningsField(source="version.spec.description")
-
-
 class FieldChangeSerializer(serializers.Serializer[Change]):
     side = serializers.ChoiceField(["argument", "result"])
     field = serializers.CharField()
@@ -94,29 +88,11 @@ class WithUsage(Api[Any]):
         return page
 
 
-@extend_schema_view(
-    create=extend_schema(responses={201: SavedToolSerializer}),
-    versions=extend_schema(responses=UsedVersionSerializer(many=True)),
-)
+@extend_schema_view(versions=extend_schema(responses=UsedVersionSerializer(many=True)))
 class Tools(WithUsage, ResourceApi):
     queryset = Tool.objects.select_related("project")
     serializer_class = ToolSerializer
     version_serializer = UsedVersionSerializer
-    saved: Saved | None = None
-
-    def _save(self, document: dict[str, Any]) -> Saved:
-        self.saved = super()._save(document)
-        return self.saved
-
-    @extend_schema(request=OpenApiTypes.OBJECT, responses={201: SavedToolSerializer})
-    def add_version(self, request: Request, pk: str) -> Response:
-        """The body is the whole document. One that equals the newest version answers with that version."""
-        return super().add_version(request, pk)
-
-    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
-        if self.saved:
-            response.data["warnings"] = SavedToolSerializer(self.saved).data["warnings"]
-        return super().finalize_response(request, response, *args, **kwargs)
 
     @extend_schema(request=VisibilitySerializer)
     @action(detail=True, methods=["post"])

@@ -55,7 +55,7 @@ def _refuse(message: str, **values: object) -> NoReturn:
     raise Invalid.at("file", message % values)
 
 
-def _text(data: bytes) -> str:
+def decode(data: bytes) -> str:
     matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
     # Valid UTF-8 is no accident, though a few characters may look more like a language in another encoding.
     best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
@@ -218,9 +218,9 @@ def read_table(name: str, data: bytes, *, expected: Collection[str] = ()) -> Tab
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or suffix == ".xlsx":
         table = _from_cells(iter(_workbook(data)), expected)
     elif suffix in (".jsonl", ".ndjson", ".json"):
-        table = _from_lines(_text(data))
+        table = _from_lines(decode(data))
     else:
-        table = _from_cells(_bounded(_delimited(_text(data))), expected)
+        table = _from_cells(_bounded(_delimited(decode(data))), expected)
     _too_many(len(table.rows), len(table.columns))
     if not table.rows:
         _refuse(_("This table has no rows. It needs a header that names its columns, and a row below it."))

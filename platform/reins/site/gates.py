@@ -22,17 +22,19 @@ def _header(scope: Scope, name: bytes) -> str:
 
 def limit_bodies(application: Application) -> Application:
     """Django would write a whole body to disk before any view could look at its size."""
-    most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
 
-    async def refuse(send: Send) -> None:
+    async def refuse(send: Send, most: int) -> None:
         answer = problem_details(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The body is larger than {most // 10**6} MB.")
         headers = [(b"content-type", b"application/problem+json"), (b"content-length", b"%d" % len(answer.content))]
         await send({"type": "http.response.start", "status": answer.status_code, "headers": headers})
         await send({"type": "http.response.body", "body": answer.content})
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
+        # Files are streamed to disk, and each upload has a limit of its own. Other bodies are read into memory.
+        uploading = _header(scope, b"content-type").startswith("multipart/form-data")
+        most = settings.MOST_UPLOAD_BYTES if uploading else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if int(_header(scope, b"content-length") or 0) > most:
-            return await refuse(send)
+            return await refuse(send, most)
         size = 0
 
         async def counted() -> Mapping[str, Any]:
@@ -41,7 +43,7 @@ def limit_bodies(application: Application) -> Application:
             size += len(message.get("body", b""))
             if size <= most:
                 return message
-            await refuse(send)
+            await refuse(send, most)
             return {"type": "http.disconnect"}
 
         return await application(scope, counted, send)

@@ -95,6 +95,7 @@ INSTALLED_APPS = [
 ROOT_URLCONF = "reins.site.urls"
 APPEND_SLASH = False
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10_000_000
+MOST_UPLOAD_BYTES = 60_000_000
 
 _database = dj_database_url.parse(_home.database_url)
 _database["OPTIONS"] = {
