@@ -27,7 +27,7 @@ class InOrder(Pages):
 
 class Evaluate(Api[AgentVersion]):
     queryset = AgentVersion.objects.select_related("resource")
-    serializer_class = EvaluationSerializer
+    serializer_class: Any = EvaluationSerializer
 
     @extend_schema(request=None, responses={202: EvaluationSerializer})
     def evaluate(self, request: Request, pk: str) -> Response:

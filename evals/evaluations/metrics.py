@@ -93,11 +93,11 @@ def _change(metric: str, ours: dict[int, float], theirs: dict[int, float]) -> Es
 
 def _outcome(rule: str, limit: float, ours: Estimate | None, theirs: Estimate | None, *, compared: bool) -> Outcome:
     if rule in ("min", "max"):
-        value = ours and ours.value
+        value = ours.value if ours else None
     elif not compared:
         return "skipped"
     else:
-        value = ours and theirs and (ours.value - theirs.value) * (-1 if rule == "max_drop" else 1)
+        value = (ours.value - theirs.value) * (-1 if rule == "max_drop" else 1) if ours and theirs else None
     if value is None:
         return "unmeasured"
     return "held" if (limit - value if rule == "min" else value - limit) <= ROUNDING else "missed"
@@ -135,8 +135,8 @@ def _objection(finding: Finding, check: Check) -> str:
     names = {
         "metric": label(metric),
         "rule": rule_in_words(metric, check),
-        "value": written(metric, finding.estimate and finding.estimate.value),
-        "live": written(metric, finding.baseline and finding.baseline.value),
+        "value": written(metric, finding.estimate.value if finding.estimate else None),
+        "live": written(metric, finding.baseline.value if finding.baseline else None),
     }
     if check.outcome == "unmeasured" and finding.estimate:
         return _("%(metric)s could not be measured on the live version, and the gate asks for %(rule)s.") % names

@@ -100,9 +100,8 @@ class Pair:
         """Both versions' calls in one list. `side` is added, removed or same."""
         ours = self.result.calls
         theirs = self.baseline.calls if self.baseline and self.change else ours
-        matcher = SequenceMatcher(
-            None, *([(call["name"], call["arguments"]) for call in each] for each in (theirs, ours))
-        )
+        old, new = ([(call["name"], call["arguments"]) for call in each] for each in (theirs, ours))
+        matcher = SequenceMatcher(None, old, new)
         lines = []
         for tag, start, end, our_start, our_end in matcher.get_opcodes():
             lines += [call | {"side": "removed"} for call in theirs[start:end] if tag != "equal"]

@@ -113,7 +113,8 @@ def _tools(expect: Expect, seen: Observed) -> Iterator[Miss]:
         else:
             for each in trajectory.unmet(wanted, calls, ordered=expect.ordered):
                 wrong = [trajectory.wrong_arguments(each, call) for call in calls if call.name == each.name]
-                quote = f"{each.name}({', '.join(min(wrong, key=len))})"
+                fewest = min(wrong, key=len)
+                quote = f"{each.name}({', '.join(fewest)})"
                 yield Miss("arguments", _("A call has wrong arguments."), quote)
     every = [*seen.earlier_calls, *seen.calls]
     for each in trajectory.expected(expect.forbidden_tools):

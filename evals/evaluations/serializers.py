@@ -35,10 +35,10 @@ class EvaluationProgressSerializer(serializers.Serializer[reading.Progress]):
     total = serializers.IntegerField()
     passed = serializers.IntegerField()
     failed = serializers.IntegerField()
-    errors = serializers.IntegerField(help_text="Cases that could not run, which are failures too.")
+    could_not_run = serializers.IntegerField(source="errors", help_text="These are failures too.")
     uncounted = serializers.IntegerField(help_text="Cases that only the judge passed.")
     reused = serializers.IntegerField()
-    baseline_errors = serializers.IntegerField()
+    baseline_could_not_run = serializers.IntegerField(source="baseline_errors")
     cost_usd = MoneyField()
     judge_cost_usd = MoneyField()
 

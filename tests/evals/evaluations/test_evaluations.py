@@ -122,7 +122,7 @@ def test_a_case_that_cannot_run_is_a_failure(shop, open_desk, instant_retries):
         thresholds={"p95_latency_s": {"max": 9}},
     )
     done = bench.evaluate()
-    assert (done["status"], done["metrics"]["task_success"], done["progress"]["errors"]) == ("failed", 0, 2)
+    assert (done["status"], done["metrics"]["task_success"], done["progress"]["could_not_run"]) == ("failed", 0, 2)
     assert "No case passed." in done["reasons"]
     assert "Could not run" in bench.page(done)
     bench.cases()
