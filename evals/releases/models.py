@@ -76,7 +76,7 @@ class Release(TenantModel):
         *("status", "approver", "approved_at", "stage", "since"),
         *("shadow_looked", "looked", "asks_at", "is_watched", "question"),
     )
-    objects = ReleaseQuerySet.as_manager()
+    objects = ReleaseQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         indexes = [models.Index(fields=["tenant"], name="release_watched", condition=models.Q(is_watched=True))]
@@ -181,7 +181,7 @@ class DriftCheck(TenantModel):
     checked_at = models.DateTimeField(null=True)
 
     mutable = ("on_drift", "findings", "served", "workers", "checked_at")
-    objects = DriftCheckQuerySet.as_manager()
+    objects = DriftCheckQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "deployment"], name="drift_check_once")]

@@ -84,9 +84,9 @@ def close(release: Release, status: Status, reason: str, actor: Actor) -> None:
 def why_no_rollback(release: Release) -> str:
     if release.status not in (Status.ROLLING, Status.LIVE):
         return _("Only a release that is rolling out or live can be rolled back.")
-    target = AgentVersion.objects.select_related("resource").filter(pk=release.previous_id or None).first()
-    if target is None:
+    if release.previous_id is None:
         return _("No version came before this one. Disable the agent, or release a repair.")
+    target = AgentVersion.objects.select_related("resource").get(pk=release.previous_id)
     if target.state == State.RETIRED or (release.status == Status.LIVE and target.pk in switches.reasons()):
         return _("%(version)s, which a rollback would restore, is retired or disabled.") % {"version": target}
     return ""
