@@ -6,6 +6,7 @@ from uuid import UUID
 import django_filters
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_lazy as _
+from django_filters.filterset import FilterSet
 
 from reins.core.db.scope import current_tenant_id
 from runs.actions import tags
@@ -18,7 +19,7 @@ def _tagged(value: str) -> Q:
     return Q(pk__in=Tag.objects.filter(digest__in=tags(tenant_id, [value]) if tenant_id else ()).values("run"))
 
 
-class RunFilter(django_filters.FilterSet):
+class RunFilter(FilterSet):
     q = django_filters.CharFilter(method="search", label=_("Run or conversation id, end user or metadata value"))
     agent = django_filters.CharFilter("agent__name", label=_("Agent"))
     status = django_filters.ChoiceFilter(choices=Status.choices, label=_("State"))
@@ -31,7 +32,7 @@ class RunFilter(django_filters.FilterSet):
         return runs.filter(_tagged(value))
 
 
-class ApprovalFilter(django_filters.FilterSet):
+class ApprovalFilter(FilterSet):
     status = django_filters.ChoiceFilter(choices=Approval.Status.choices, label=_("State"))
     tool = django_filters.CharFilter("tool_version__resource__name", label=_("Tool"))
     agent = django_filters.CharFilter("run__agent__name", label=_("Agent"))

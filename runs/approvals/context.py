@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Window
+from django.db.models import Q, Window
 from django.db.models.functions import RowNumber
 
 from runs.models import Event, Run
@@ -50,7 +50,7 @@ def backgrounds(runs: Collection[Run]) -> dict[UUID, Background]:
     newest = Window(RowNumber(), partition_by="conversation", order_by="-created_at")
     recent = Run.objects.filter(conversation__in=continued, parent=None)
     by_conversation = defaultdict(list)
-    for each in recent.annotate(rank=newest).filter(rank__lte=MOST_RUNS).order_by("created_at"):
+    for each in recent.annotate(rank=newest).filter(Q(rank__lte=MOST_RUNS)).order_by("created_at"):
         by_conversation[each.conversation_id].append(each)
     earlier = {
         run.pk: [each.pk for each in by_conversation[run.conversation_id] if each.created_at < run.created_at]

@@ -40,7 +40,7 @@ class Stage:
             return cls(script)
         with briefly(), tenant_scope(run.tenant_id):
             source_id, from_seq = counterpart(run.id, script.source, script.from_seq)
-            if (source := source_id and Run.objects.filter(pk=source_id).first()) is None:
+            if source_id is None or (source := Run.objects.filter(pk=source_id).first()) is None:
                 return cls(script)
             history = history_before(source)
             recording = Recording(source, history, masked=script.masked)

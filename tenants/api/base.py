@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from reins.core.api import refuse
 from reins.core.db.scope import briefly
-from reins.core.errors import Refusal
+from reins.core.errors import Invalid, Refusal
 from tenants.acting import acting
 from tenants.actors import Actor
 from tenants.identity import actor_for_key
@@ -61,6 +61,13 @@ class Api(viewsets.GenericViewSet[M]):
 
     def answer(self, instance: Model, status: int = 200) -> Response:
         return Response(self.get_serializer(instance).data, status=status)
+
+    def document(self, name: str | None = None) -> dict[str, Any]:
+        """The body as a resource's document. One that replaces another keeps its `name`."""
+        document = dict(self.request.data)
+        if name is not None and document.setdefault("name", name) != name:
+            raise Invalid.at("name", f"{name} cannot be renamed.")
+        return document
 
     def body(self, kind: type[serializers.Serializer[Any]]) -> dict[str, Any]:
         serializer = kind(data=self.request.data, context=self.get_serializer_context())

@@ -108,8 +108,8 @@ def raise_alerts(*, actor: Actor) -> None:
     """Once for each budget, period and target."""
     actor.require(Permission.MANAGE_BUDGETS)
     for use in usage.near():
-        which = {"budget": use.budget, "target_id": use.target_id or actor.tenant.pk, "starts": use.starts}
-        if Alert.objects.get_or_create(**which)[1]:
+        target_id = use.target_id or actor.tenant.pk
+        if Alert.objects.get_or_create(budget=use.budget, target_id=target_id, starts=use.starts)[1]:
             spent = {"spent_usd": use.spent_usd, "spent_tokens": use.spent_tokens, "percent": int(use.percent)}
             record(actor, "budget.alerted", use.budget, target=use.target, **spent)
             if settings.EMAIL_HOST:

@@ -100,7 +100,7 @@ class Budgets(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Budget]):
     def create(self, request: Request) -> Response:
         """The body is a Budget document."""
         self.actor.require(Permission.MANAGE_BUDGETS)
-        saved = actions.save_budget(request.data, actor=self.actor)
+        saved = actions.save_budget(self.document(), actor=self.actor)
         if saved.result != "created":
             raise Conflict(f"The name {saved.resource} is taken.")
         return self.answer(saved.resource, 201)
@@ -110,9 +110,7 @@ class Budgets(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Budget]):
         """The body is the whole document."""
         name = self.get_object().name
         self.actor.require(Permission.MANAGE_BUDGETS)
-        if request.data.get("name", name) != name:
-            raise Invalid.at("name", "A budget cannot be renamed.")
-        return self.answer(actions.save_budget({**request.data, "name": name}, actor=self.actor).resource)
+        return self.answer(actions.save_budget(self.document(name), actor=self.actor).resource)
 
     def destroy(self, request: Request, pk: str) -> Response:
         actions.delete_budget(self.get_object(), actor=self.actor)

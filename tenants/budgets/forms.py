@@ -41,8 +41,8 @@ class BudgetForm(forms.Form):
         near = {name: value for name in Policy.__struct_fields__ if (value := given.pop(name))}
         if target := given.pop("target"):
             if given["scope"] == Budget.Scope.TENANT:
-                raise Invalid.at("target", _("Leave this empty for the whole tenant."))
-            given[given["scope"]] = target
+                raise Invalid.at("target", str(_("Leave this empty for the whole tenant.")))
+            given[str(given["scope"])] = target
         return dict(plain(given), near=near)
 
 

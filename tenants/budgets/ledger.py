@@ -74,7 +74,7 @@ def charge(
     Call it in a tenant's scope and last in a short transaction: the tenant's steps wait until that ends.
     A charge with the same `once` is booked only the first time. Storage is priced here, as one day's.
     """
-    if min(cost_usd, input_tokens, output_tokens, stored_bytes) < 0:
+    if cost_usd < 0 or min(input_tokens, output_tokens, stored_bytes) < 0:
         raise ValueError("A charge cannot be negative.")
     if kind == Kind.STORAGE and (price := Price.objects.filter(kind=kind).first()):
         cost_usd, price_version = price.usd * stored_bytes / GIGABYTE, str(price)

@@ -41,7 +41,7 @@ class Shareable:
 
 
 class UserGrant(TenantModel, UserObjectPermissionBase):
-    objects = UserObjectPermissionManager()  # type: ignore[misc, assignment]
+    objects = UserObjectPermissionManager()  # type: ignore[misc]
 
     class Meta:
         abstract = True
@@ -49,9 +49,10 @@ class UserGrant(TenantModel, UserObjectPermissionBase):
 
 
 class GroupGrant(TenantModel, GroupObjectPermissionBase):
-    group = models.ForeignKey(Group, models.CASCADE)  # the tenant's own groups, not Django's global ones
+    # The tenant's own groups, not Django's global ones.
+    group = models.ForeignKey(Group, models.CASCADE)  # type: ignore[assignment]
 
-    objects = GroupObjectPermissionManager()  # type: ignore[misc, assignment]
+    objects = GroupObjectPermissionManager()  # type: ignore[misc]
 
     class Meta:
         abstract = True

@@ -28,7 +28,7 @@ class User(AbstractBaseUser, PermissionsMixin):
     is_unproven = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
-    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
     USERNAME_FIELD = EMAIL_FIELD = "email"
 
     class Meta:

@@ -83,7 +83,7 @@ class ResourceApi(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Any]):
     @extend_schema(request=OpenApiTypes.OBJECT, responses={201: SavedSerializer})
     def create(self, request: Request) -> Response:
         """The body is the resource's document."""
-        saved = self._save(request.data)
+        saved = self._save(self.document())
         if saved.result != "created":
             raise Conflict(f"The name {saved.version.resource.name} is taken. Add a version to it instead.")
         return Response(SavedSerializer(saved).data, status=201)
@@ -99,8 +99,5 @@ class ResourceApi(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Any]):
     @versions.mapping.post
     def add_version(self, request: Request, pk: str) -> Response:
         """The body is the whole document. One that equals the newest version answers with that version."""
-        name = self.get_object().name
-        if request.data.get("name", name) != name:
-            raise Invalid.at("name", f"A version cannot rename {name}.")
-        saved = self._save({**request.data, "name": name})
+        saved = self._save(self.document(self.get_object().name))
         return Response({**SavedSerializer(saved).data, "id": saved.version.pk}, status=201)

@@ -11,7 +11,14 @@ from tests.desk import ASK_REFUND
 
 # These hold identities and the platform's own settings, and nothing that belongs to a tenant.
 PLATFORM = ("django_", "auth_", "account_", "mfa_", "socialaccount_", "tenants_tenant", "tenants_user")
-PLATFORM_SETTINGS = ("support_quota", "support_egressrule", "llm_sharedmodel", "support_tenant", "support_user", "batches_capacity")
+PLATFORM_SETTINGS = (
+    "support_quota",
+    "support_egressrule",
+    "llm_sharedmodel",
+    "support_tenant",
+    "support_user",
+    "batches_capacity",
+)
 APPEND_ONLY = ("runs_event", "runs_original", "audit_entry", "llm_modelversion")
 
 TABLES = """

@@ -11,7 +11,7 @@ class Schema(AutoSchema):
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         operation = super().get_operation(*args, **kwargs)
         if operation:
-            problem = self.resolve_serializer(ProblemDetailsSerializer(), "response")  # type: ignore[no-untyped-call]
+            problem = self.resolve_serializer(ProblemDetailsSerializer(), "response")
             content = {"application/problem+json": {"schema": problem.ref}}
             operation["responses"]["4XX"] = {"description": "The cause, and the fields at fault.", "content": content}
         return operation

@@ -1,7 +1,7 @@
 """The reference run on LangGraph or DBOS. Runs in their own environment: `contender.py SYSTEM DATABASE_URL SERVER_URL`.
 
-Each line of input is `MODE THREADS RUNS`, and is answered once those runs have committed. Both get the cheapest client that
-there is, bare urllib3 without streaming, and do no policy, budget, masking or encryption.
+Each line of input is `MODE THREADS RUNS`, and is answered once those runs have committed. Both get the cheapest client
+that there is, bare urllib3 without streaming, and do no policy, budget, masking or encryption.
 """
 
 import json
