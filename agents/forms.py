@@ -5,7 +5,8 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from agents.spec import AgentSpec, Budget
+from agents.budget import Budget
+from agents.spec import AgentSpec
 from reins.core.forms import TextField
 from reins.core.ui.marks import badge
 from tenants.actors import Actor
@@ -57,7 +58,7 @@ class AgentForm(VersionForm):
             tools[reference] = _tool_label(reference, tool)
         self._offer("tools", tools)
         for field, kind in (("knowledge", KnowledgeVersion), ("guardrails", GuardrailVersion)):
-            references = [*current.get(field, ()), *map(str, newest(kind.objects.visible_to(actor)))]
+            references = [*self.initial.setdefault(field, []), *map(str, newest(kind.objects.visible_to(actor)))]
             self._offer(field, {reference: reference for reference in sorted(references)})
 
         places = Project.objects.order_by("name")

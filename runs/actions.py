@@ -19,7 +19,7 @@ from runs import inbox, routing
 from runs.engine import events as e
 from runs.engine import records
 from runs.engine.state import State
-from runs.models import ENDED, Approval, Conversation, Run, Status, Tag
+from runs.models import ENDED, REHEARSAL, Approval, Conversation, Run, Status, Tag
 from runs.quotas import admit_run
 from tenants.acting import action
 from tenants.actors import Actor
@@ -51,6 +51,8 @@ def end_user_digest(tenant_id: UUID, end_user: str) -> str:
 def _check_sizes(given: dict[str, Any], metadata: dict[str, Any]) -> None:
     if len(canonical(given)) > MAX_INPUT_BYTES:
         raise TooLarge(_("input: A run's input may be at most 1 MB."))
+    if REHEARSAL in metadata:
+        raise Invalid.at(f"metadata.{REHEARSAL}", _("This key is reserved for runs that Reins rehearses."))
     if len(metadata) > MAX_METADATA_KEYS or len(canonical(metadata)) > MAX_METADATA_BYTES:
         raise Invalid.at("metadata", _("Metadata may have at most 50 keys and 8,000 bytes."))
 
@@ -74,7 +76,7 @@ def _conversation(conversation_id: UUID, **owner: Any) -> tuple[Conversation, UU
     if conversation is None:
         message = _("You have no such conversation with this agent, in this environment and for this end user.")
         raise Invalid.at("conversation_id", message)
-    return conversation, conversation.last_version
+    return conversation, conversation.last_version  # type: ignore[attr-defined]
 
 
 def _repeated(member: Member, idempotency_digest: str, request_digest: str) -> Run | None:

@@ -30,9 +30,15 @@ class Status(models.TextChoices):
 ENDED = (Status.SUCCEEDED, Status.FAILED, Status.CANCELLED, Status.BUDGET_EXHAUSTED)
 
 
+# Only Reins sets this key. A shadow runs under a real requester's permissions, but its answer is not for them.
+REHEARSAL = "rehearsal"
+SHADOW = models.Q(metadata__contains={REHEARSAL: "shadow"})
+
+
 class ConversationQuerySet(TenantQuerySet["Conversation"]):
     def visible_to(self, actor: Actor) -> Self:
-        return self.filter(requester=actor.member)
+        shadows = Run.objects.filter(SHADOW, conversation=models.OuterRef("pk"))
+        return self.filter(~models.Exists(shadows), requester=actor.member)
 
 
 class Conversation(TenantModel):
@@ -58,9 +64,8 @@ class RunQuerySet(TenantQuerySet["Run"]):
         if actor.can(Permission.VIEW_RUNS):
             return self
         assigned = models.Q(pk__in=Approval.objects.filter(_assigned_to(actor)).values("run"))
-        return self.filter(
-            models.Q(requester=actor.member) | actor.may(Permission.VIEW_RUNS, path="agent__") | assigned
-        )
+        own = models.Q(requester=actor.member) & ~SHADOW
+        return self.filter(own | actor.may(Permission.VIEW_RUNS, path="agent__") | assigned)
 
 
 class Run(TenantModel):
@@ -138,7 +143,8 @@ class Run(TenantModel):
         return resumable and self.purged_at is None and self.parent_id is None
 
     def is_own(self, actor: Actor) -> bool:
-        return actor.member is not None and actor.member.pk == self.requester_id
+        requested = actor.member is not None and actor.member.pk == self.requester_id
+        return requested and self.metadata.get(REHEARSAL) != "shadow"
 
 
 class RunPart(models.Model):

@@ -12,7 +12,7 @@ from evals.gates import actions
 from evals.gates.models import Gate
 from evals.gates.reading import builtin_cases
 from evals.gates.resolving import resolve
-from reins.core.errors import Conflict, Invalid
+from reins.core.errors import Conflict
 from reins.core.specs import plain
 from tenants.api.base import Api
 from tenants.roles import Permission
@@ -49,7 +49,7 @@ class Gates(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Gate]):
     def create(self, request: Request) -> Response:
         """The body is a Gate document."""
         self.actor.require(Permission.SET_GATES)
-        saved = actions.save_gate(dict(request.data), actor=self.actor)
+        saved = actions.save_gate(self.document(), actor=self.actor)
         if saved.result != "created":
             raise Conflict(f"The name {saved.resource} is taken.")
         return self.answer(saved.resource, 201)
@@ -57,10 +57,8 @@ class Gates(mixins.ListModelMixin, mixins.RetrieveModelMixin, Api[Gate]):
     @extend_schema(request=OpenApiTypes.OBJECT)
     def update(self, request: Request, pk: str) -> Response:
         """The body is the whole document."""
-        name, document = self.get_object().name, dict(request.data)
-        if document.get("name", name) != name:
-            raise Invalid.at("name", f"{name} cannot be renamed.")
-        return self.answer(actions.save_gate({**document, "name": name}, actor=self.actor).resource)
+        document = self.document(self.get_object().name)
+        return self.answer(actions.save_gate(document, actor=self.actor).resource)
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Its agent gets the default gate."""

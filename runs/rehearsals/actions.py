@@ -18,7 +18,7 @@ from runs.batches.models import Background
 from runs.engine import events as e
 from runs.engine.recording import Recording, history_before, name_of
 from runs.engine.script import FaultName, Injected, Script
-from runs.models import Conversation, Run
+from runs.models import REHEARSAL, Conversation, Run
 from runs.quotas import admit_run
 from runs.rehearsals.models import Purpose, Rehearsal, rehearsed
 from tenants.acting import action
@@ -41,7 +41,7 @@ def _open(run: Run, started: e.RunStarted, script: Script, purpose: str, *, batc
     if len(canonical([started.input, started.rehearsal])) > MAX_INPUT_BYTES:
         raise TooLarge(_("input: A rehearsal's input and given results may be at most 1 MB together."))
     admit_run(actor.tenant)
-    run.metadata = {"rehearsal": str(purpose)}  # shown wherever the run is, and inherited by the agents that it calls
+    run.metadata = {REHEARSAL: str(purpose)}  # shown wherever the run is, and inherited by the agents that it calls
     inbox.open_run(run, started)
     settings = msgspec.to_builtins(msgspec.structs.replace(script, results=[], answers=[]))
     Rehearsal.objects.create(

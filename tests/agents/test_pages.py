@@ -4,6 +4,7 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
+from django.forms import ModelMultipleChoiceField, MultipleChoiceField
 from django.test.utils import CaptureQueriesContext
 
 from agents.actions import activate
@@ -54,7 +55,12 @@ def connection_form():
 
 def as_shown(person, path):
     """What a browser would send if nothing were typed."""
-    return {field.name: field.value() or "" for field in person.browser.get(path).context["form"]}
+    form = person.browser.get(path).context["form"]
+    return {
+        field.name: field.value()
+        or ([] if isinstance(field.field, MultipleChoiceField | ModelMultipleChoiceField) else "")
+        for field in form
+    }
 
 
 def newest(person, path):

@@ -14,6 +14,7 @@ from reins.site.home import Home, SetupError
 OFFLINE = {
     "check",
     "collectstatic",
+    "eval",
     "compilemessages",
     "demo_shop",
     "diffsettings",

@@ -8,7 +8,8 @@ from django.utils import timezone
 from evals.releases.models import Release
 from evals.releases.routing import bucket
 from evals.releases.tasks import watch_releases
-from runs.models import Run
+from runs.models import SHADOW, Run
+from tenants.actors import Actor
 from tests.desk import refund_document
 
 
@@ -34,6 +35,11 @@ def test_a_good_version_goes_through_shadow_and_canary_to_everyone(shop, open_li
     assert (states(found), found["stages"][0]["runs"]) == (["current", "planned"], 2)
     assert [stage["expected_hours"] for stage in found["stages"]] == [24, 80]
     assert len(line.desk.service.requests) == calls  # the read came from the real run, and the write was simulated
+    with shop.scope():
+        shadow, requester = Run.objects.filter(SHADOW).first(), Actor.of(shop.owner.member)
+        requester.permissions = frozenset()
+        assert not shadow.is_own(requester)
+        assert not Run.objects.visible_to(requester).filter(SHADOW).exists()
     assert "Time in calls" in shop.viewer.browser.get(release).text
 
     def scheduler(_):

@@ -100,7 +100,7 @@ def test_a_write_beyond_test_needs_a_grant_from_someone_else_until_it_is_revoked
     assert "Launch" in shop.operator.browser.get("/tools/grants").text
     shop.operator.browser.post(f"/tools/grants/{grant['id']}/approve")
     with shop.scope():
-        activate(AgentVersion.objects.get(), "prod", shop.owner.actor)
+        activate(AgentVersion.objects.get(), "prod", shop.system)
     for revoked in (False, True):
         run = desk.run(environment="prod", by=shop.owner)
         desk.decide(run)
