@@ -93,9 +93,9 @@ def reference_problems(version: AgentVersion, obstacles: Obstacles) -> Iterator[
     for path, _name, node in nodes:
         found = [Problem(*each) for each in absent_fields(node, outputs, set())]
         if isinstance(node, n.ToolNode):
-            found += within("arguments", _misfits(node.arguments, tools[node.tool].input))
+            found += within("arguments", _misfits(node.arguments, tools[node.tool].offered_input))
             if undo := node.compensate:
-                found += within("compensate.arguments", _misfits(undo.arguments, tools[undo.tool].input))
+                found += within("compensate.arguments", _misfits(undo.arguments, tools[undo.tool].offered_input))
         elif isinstance(node, n.AgentNode):
             found += [Problem("agent", message) for message in chains[node.agent]]
             found += _call_problems(spec, node, agents[node.agent])

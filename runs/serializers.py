@@ -3,11 +3,13 @@ from typing import Any, get_args
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from agents.manifest import manifest_of
 from reins.core.api import Body, MoneyField
 from runs import reading
 from runs.engine.events import Recovery
 from runs.models import Approval, NoticePreference, Run, Status
 from runs.recovery.progress import Progress, progress_of
+from runs.sources import citations_of
 from tenants.models import Environment
 
 
@@ -112,6 +114,16 @@ class ProgressSerializer(serializers.Serializer[Progress]):
     node = serializers.CharField(allow_null=True)
 
 
+class CitationSerializer(serializers.Serializer[Any]):
+    document_id = serializers.UUIDField()
+    document = serializers.CharField()
+    version = serializers.IntegerField(help_text="Of the document.")
+    page = serializers.IntegerField(allow_null=True)
+    section = serializers.CharField(allow_blank=True)
+    knowledge = serializers.CharField(help_text="The index version, as in `policies@2`.")
+    source = serializers.CharField(help_text="As the output cites it, in square brackets.")  # type: ignore[assignment]
+
+
 class RunSerializer(RunSummarySerializer):
     output = serializers.SerializerMethodField(help_text="Unmasked for whoever started the run.")
     approvals = serializers.SerializerMethodField()
@@ -120,6 +132,13 @@ class RunSerializer(RunSummarySerializer):
     @extend_schema_field(ProgressSerializer)
     def get_progress(self, run: Run) -> Any:
         return ProgressSerializer(progress_of(run)).data
+
+    citations = serializers.SerializerMethodField(help_text="Only of documents that the reader may open now.")
+
+    @extend_schema_field(CitationSerializer(many=True))
+    def get_citations(self, run: Run) -> Any:
+        knows = manifest_of(run.tenant_id, run.version_id).knowledge
+        return CitationSerializer(citations_of([run], self.context["actor"])[run.pk] if knows else [], many=True).data
 
     def get_output(self, run: Run) -> dict[str, Any] | None:
         return reading.output_of(run, self.context["actor"])  # type: ignore[no-any-return]

@@ -114,7 +114,7 @@ def _stake(plan: Plan, event: e.ApprovalRequested) -> dict[str, Any] | None:
 
 def _approval(plan: Plan, event: e.ApprovalRequested) -> dict[str, Any]:
     tool, use = plan.manifest.tools.get(event.tool), plan.state.uses[event.call]
-    deadline = (tool and tool.spec.deadline) or Deadline()
+    deadline = event.deadline or (tool and tool.spec.deadline) or Deadline()
     return {
         "event": event,
         "source": use.edit and use.edit.seq,

@@ -16,5 +16,5 @@ def advance(place: Place, node: ApprovalNode) -> Result | None:
     if use.approved_hash == use.hash:
         return Result(use.answer or {})
     if not use.asked:
-        asking.open_approval(place.plan, use, node.approver, node.approvers)
+        asking.open_approval(place.plan, use, node.approver, node.approvers, deadline=node.deadline)
     return None

@@ -158,5 +158,5 @@ def test_a_waiting_run_keeps_its_version_when_a_new_one_is_deployed(open_desk, s
     shop.builder.post(f"/versions/{newer}/deploy", {"environment": "dev"})
     desk.decide(run)
     assert desk.drive(run)["agent_version_id"] == desk.applied["support"]["version_id"]
-    assert desk.model.requests[-1].json["messages"][0]["content"] == "You help customers."
+    assert desk.model.requests[-1].json["messages"][0]["content"].startswith("You help customers.\n")
     assert desk.run()["agent_version_id"] == newer

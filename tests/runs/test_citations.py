@@ -59,6 +59,7 @@ def test_answers_cite_what_was_retrieved_and_nothing_else(library, open_desk):
     assert "ninety days" not in sent(desk)
     assert run["output"] == {"message": "Within thirty days [S1]. Free."}
     assert sources(desk, run, desk.cast.builder) == [("S1", "returns.md", 1)]
+    assert [(each["source"], each["document"]) for each in run["citations"]] == [("S1", "returns.md")]
     cited, unanswered = scores(desk, run)
     assert (cited.invented, unanswered) == (["S7", "S9"], citations.NoAnswer(had_evidence=True, says_unknown=False))
     chat = f"/agents/{desk.applied['support']['id']}/chat?conversation={run['conversation_id']}"

@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 from decimal import Decimal
 
 import pytest
@@ -139,6 +140,18 @@ def test_a_person_lets_through_answers_or_blocks_what_is_handed_over(guarded):
         endings.append(run["output"] or run["error"])
     assert endings == [{"message": "From the model."}, {"message": "Call us."}, "Not here."]
     assert len(desk.model.requests) == 1
+
+
+def test_an_approval_node_has_its_own_deadline(open_desk):
+    node = {
+        "type": "approval",
+        "message": "Go on?",
+        "deadline": {"escalate_after_minutes": 1, "reject_after_minutes": 2},
+    }
+    desk = open_desk(agent={"flow": {"start": "ask", "nodes": {"ask": node}}})
+    [approval] = desk.run()["approvals"]
+    made, expires = (datetime.fromisoformat(approval[name]) for name in ("created_at", "expires_at"))
+    assert round((expires - made).total_seconds() / 60) == 2
 
 
 def test_a_reply_from_a_budget_is_checked_too(guarded):

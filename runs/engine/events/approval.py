@@ -6,6 +6,7 @@ from uuid import UUID
 from runs.engine.events.base import Event
 from runs.engine.events.tool import UseEvent
 from runs.engine.use import Edit, Outcome, Use
+from tools.registry.tiers import Deadline
 
 if TYPE_CHECKING:
     from agents.manifest import Manifest
@@ -36,6 +37,7 @@ class ApprovalRequested(UseEvent, tag="approval.requested"):
     tool_version_id: UUID | None = None
     tier: int | None = None  # the index of the tier that applied
     over_daily_cap: bool = False  # a lower tier would have applied, but for its cap
+    deadline: Deadline | None = None  # an approval node's
     same_as_run: UUID | None = None  # that run asked for the same write
 
     def update(self, use: Use) -> None:
