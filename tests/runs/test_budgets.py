@@ -7,8 +7,6 @@ from django.db.models import Sum
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.budget_checks import above_parents, step_faults
-from agents.models import AgentVersion
 from reins.core.db.scope import briefly
 from runs.engine.near_limit import shortened
 from tenants.budgets.ledger import charge
@@ -157,11 +155,12 @@ def test_token_budgets_step_limits_and_an_agents_exception_to_the_default(shop, 
     shop.owner.apply(budget(scope="agent", agent="support", period="day", limit_usd=5000))
     assert desk.run()["status"] == "SUCCEEDED"
 
-    shop.owner.apply(agent_document(budget={"run_usd": 2000, "steps": {"answer": {"usd": 3000}, "x": {"usd": 1}}}))
-    with shop.scope():
-        version = AgentVersion.objects.get(number=2)
-        assert [each.field for each in step_faults(version.spec)] == ["budget.steps.answer", "budget.steps.x"]
-        assert ["`tenant-monthly`" in each.message for each in above_parents(version)] == [True, True]
+    steps = {"answer": {"usd": 3000}, "x": {"usd": 1}}
+    errors = shop.owner.apply(agent_document(budget={"run_usd": 2000, "steps": steps}), expect=400)["errors"]
+    assert [each["field"] for each in errors] == ["budget.steps.answer", "budget.steps.x"]
+    version = shop.owner.apply(agent_document(budget={"run_usd": 2000}))["support"]["version_id"]
+    errors = shop.owner.post(f"/versions/{version}/validate")["errors"]
+    assert ["`tenant-monthly`" in each["message"] for each in errors] == [True, True]
 
 
 def test_a_called_agent_is_booked_once_and_an_optional_node_is_skipped_near_a_shared_limit(shop, open_desk):

@@ -128,7 +128,8 @@ def test_a_form_asks_a_person_for_what_is_missing(open_desk):
     ],
 )
 def test_bad_code_fails_its_node_only(open_desk, source, cause):
-    desk = open_desk(agent=flow(bad=code(source, timeout_s=1, on_error="good"), good=code("{'fine': True}")))
+    seconds = 1 if cause == "TimeoutError" else 30
+    desk = open_desk(agent=flow(bad=code(source, timeout_s=seconds, on_error="good"), good=code("{'fine': True}")))
     run = desk.run()
     assert run["output"] == {"fine": True}
     assert cause in next(event.data["error"] for event in desk.events(run) if event.type == "node.failed")

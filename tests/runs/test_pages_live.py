@@ -89,6 +89,12 @@ def test_an_idle_socket_holds_no_connection_and_closes_with_its_readers_access(s
     cookies, pool = cookie(viewer), connection.pool
     connection.close()
 
+    def in_use():
+        stats = pool.get_stats()
+        return stats["pool_size"] - stats["pool_available"]
+
+    before = in_use()  # threads of earlier tests may have ended with one
+
     def remove():
         with shop.scope():
             Member.objects.filter(pk=viewer.member.pk).update(removed_at=timezone.now())
@@ -98,7 +104,7 @@ def test_an_idle_socket_holds_no_connection_and_closes_with_its_readers_access(s
         async with socket(path, cookies) as link:
             assert [(await heard(link))["type"] for _ in range(2)] == ["websocket.accept", "changed"]
             async with asyncio.timeout(10):  # the pool may still be opening spare connections
-                while (stats := pool.get_stats())["pool_available"] < stats["pool_size"]:
+                while in_use() > before:
                     await asyncio.sleep(0.02)
             await aside(remove)
             return await until_closed(link)
