@@ -9,7 +9,6 @@ from typing import Any
 from runs.engine import events as e
 from runs.engine.chat import Chat
 from runs.engine.use import Outcome, Use
-from runs.engine.values import as_text as as_text
 from tools.llm.messages import ToolResult
 
 
