@@ -40,13 +40,19 @@ class AgentForm(VersionForm):
     tools = forms.MultipleChoiceField(label=_("Tools"), required=False, widget=forms.CheckboxSelectMultiple)
     knowledge = forms.MultipleChoiceField(label=_("Knowledge"), required=False, widget=forms.CheckboxSelectMultiple)
     guardrails = forms.MultipleChoiceField(label=_("Guardrails"), required=False, widget=forms.CheckboxSelectMultiple)
+    remembers = forms.BooleanField(
+        label=_("Remember each person from one conversation to the next"),
+        required=False,
+        help_text=_("It keeps what they say about themselves. They can read, correct and delete it."),
+    )
     max_turns = forms.IntegerField(label=_("Most model turns in a run"), initial=AgentSpec("").max_turns, min_value=1)
     run_usd = forms.DecimalField(label=_("Budget for a run, in USD"), min_value=0, max_value=100_000)
 
     def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         current = self.current
-        self.initial = {"run_usd": Budget().run_usd, **current, **current.get("budget", {}), **self.initial}
+        defaults = {"run_usd": Budget().run_usd, "remembers": current.get("memory") is not None}
+        self.initial = {**defaults, **current, **current.get("budget", {}), **self.initial}
 
         # What is pinned stays on offer, so that saving never moves a pin unasked.
         models = [str(model) for model in newest(ModelVersion.objects.visible_to(actor))]
@@ -87,7 +93,8 @@ class AgentForm(VersionForm):
         given = self.cleaned_data
         shown = ("name", "project", "description", "model", "prompt", "tools", "knowledge", "guardrails", "max_turns")
         budget = self.current.get("budget", {}) | {"run_usd": str(given["run_usd"])}
-        return self.current | {name: given[name] for name in shown} | {"budget": budget}
+        memory = (self.current.get("memory") or {}) if given["remembers"] else None
+        return self.current | {name: given[name] for name in shown} | {"budget": budget, "memory": memory}
 
 
 class DeployForm(forms.Form):

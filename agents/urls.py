@@ -27,4 +27,4 @@ api = routes(agents=Agents, versions=Versions, write_grants=WriteGrants)
 
 usage.SUPPLIERS.append(trials.supply_agents)
 
-menu.add(menu.Entry("work", 15, _("Agents"), "agents", "robot"))
+menu.add(menu.Entry("work", 20, _("Agents"), "agents", "robot"))

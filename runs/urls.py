@@ -43,5 +43,5 @@ menu.add(
     menu.Entry("work", 10, _("Home"), "home", "home"),
     menu.Entry("work", 30, _("Runs"), "runs", "activity"),
     menu.Entry("work", 40, _("Approvals"), "approvals", "user-check"),
-    menu.Entry("govern", 52, _("Tool scopes"), "scopes", "shield-check", Permission.VIEW_MEMBERS),
+    menu.Entry("settings", 30, _("Tool scopes"), "scopes", "shield-lock", Permission.VIEW_MEMBERS),
 )

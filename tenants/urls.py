@@ -52,6 +52,6 @@ api: list[URLPattern | URLResolver] = [
 ]
 
 menu.add(
-    menu.Entry("govern", 50, _("Members"), "members", "users", Permission.VIEW_MEMBERS),
-    menu.Entry("govern", 55, _("Projects"), "projects", "folder", Permission.VIEW_AGENT),
+    menu.Entry("settings", 10, _("Members"), "members", "users", Permission.VIEW_MEMBERS),
+    menu.Entry("settings", 20, _("Projects"), "projects", "folder", Permission.VIEW_AGENT),
 )

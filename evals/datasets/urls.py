@@ -24,4 +24,4 @@ api = [
     *routes(datasets=Datasets, dataset_versions=DatasetVersions),
 ]
 
-menu.add(menu.Entry("build", 50, _("Datasets"), "datasets", "clipboard-list", Permission.VIEW_DATASETS))
+menu.add(menu.Entry("assure", 10, _("Datasets"), "datasets", "database", Permission.VIEW_DATASETS))

@@ -18,4 +18,4 @@ api = [
     path("versions/<uuid:pk>/evaluate", Evaluate.as_view({"post": "evaluate"})),
     *routes(evaluations=Evaluations),
 ]
-menu.add(menu.Entry("build", 65, _("Evaluations"), "evaluations", "checklist", Permission.VIEW_AGENT))
+menu.add(menu.Entry("assure", 20, _("Evaluations"), "evaluations", "checklist", Permission.VIEW_AGENT))

@@ -15,4 +15,4 @@ pages = [
 ]
 api = [path("versions/<uuid:pk>/gate", VersionGate.as_view({"get": "gate"})), *routes(gates=Gates)]
 
-menu.add(menu.Entry("govern", 25, _("Gates"), "gates", "shield-check", Permission.SET_GATES))
+menu.add(menu.Entry("assure", 40, _("Gates"), "gates", "flag", Permission.SET_GATES))

@@ -25,4 +25,4 @@ api = [
     path("conversations/<uuid:pk>/score", Scores.as_view({"post": "score"})),
     *routes(assessments=Assessments, checks=AgentChecks),
 ]
-menu.add(menu.Entry("work", 50, _("Quality"), "quality", "gauge", Permission.VIEW_RUNS))
+menu.add(menu.Entry("govern", 10, _("Quality"), "quality", "gauge", Permission.VIEW_RUNS))

@@ -26,4 +26,4 @@ api = [
     path("versions/<uuid:pk>/retire", Lifecycle.as_view({"post": "retire"})),
     *routes(releases=Releases, drift_checks=DriftChecks),
 ]
-menu.add(menu.Entry("govern", 5, _("Releases"), "releases", "rocket", Permission.VIEW_AGENT))
+menu.add(menu.Entry("assure", 50, _("Releases"), "releases", "rocket", Permission.VIEW_AGENT))

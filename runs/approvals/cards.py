@@ -74,7 +74,7 @@ class Card:
 
     @property
     def host(self) -> str:
-        if not (self.tool and self.tool.spec.http):
+        if not self.tool:
             return ""
         return urlsplit(self.tool.spec.address_in(self.approval.run.environment)).netloc
 

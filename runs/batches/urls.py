@@ -19,4 +19,4 @@ api = [
     path("agents/<uuid:pk>/concurrency", Concurrency.as_view({"get": "read", "put": "write"})),
     *routes(batches=Batches),
 ]
-menu.add(menu.Entry("work", 35, _("Batches"), "batches", "stack-2"))
+menu.add(menu.Entry("work", 60, _("Batches"), "batches", "stack-2"))

@@ -1,7 +1,5 @@
 from django.urls import path
-from django.utils.translation import gettext_lazy as _
 
-from reins.core import menu
 from runs.memory import views
 from runs.memory.api import Memories
 from tenants.api.base import routes
@@ -13,4 +11,3 @@ pages = [
     path("memories/<uuid:pk>/forget", views.Forget.as_view(), name="memory-forget"),
 ]
 api = routes(memories=Memories)
-menu.add(menu.Entry("work", 75, _("Memories"), "memories", "brain"))

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
-from django.db.models import F, OuterRef, Q, Subquery
+from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
@@ -23,6 +23,7 @@ from runs.pages.forms import InputForm
 from runs.pages.requests import id_in
 from runs.pages.rows import Row
 from runs.pages.trace import traces
+from runs.rehearsals.models import rehearsed
 from runs.sources import citations_of
 from tenants.actors import Actor
 from tenants.models import Environment
@@ -119,13 +120,14 @@ class Chat(FormPage):
         return super().get_form_kwargs() | {"schema": schema, "initial": {"once": uuid4()}}
 
     def _earlier(self) -> Any:
-        first = Run.objects.filter(conversation=OuterRef("pk")).order_by("id").values("summary")[:1]
+        real = Run.objects.filter(conversation=OuterRef("pk")).exclude(rehearsed())
+        first = real.order_by("id").values("summary")[:1]
         own = Conversation.objects.visible_to(self.actor).filter(agent=self.object, end_user_digest="")
-        return own.annotate(summary=Subquery(first)).order_by("-id")[:MOST_CONVERSATIONS]
+        return own.filter(Exists(real)).annotate(summary=Subquery(first)).order_by("-id")[:MOST_CONVERSATIONS]
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         runs = (
-            list(self.conversation.runs.filter(parent=None).order_by("-id")[: MOST_TURNS + 1])
+            list(self.conversation.runs.filter(parent=None).exclude(rehearsed()).order_by("-id")[: MOST_TURNS + 1])
             if self.conversation
             else []
         )

@@ -8,6 +8,8 @@ from agents.models import Agent, Deployment, permission_to_run
 from runs.approvals.cards import APPROVALS
 from runs.models import Approval, Run, Status
 from runs.pages.tables import RUNS, RunTable
+from runs.rehearsals.models import rehearsed
+from tenants.budgets import usage
 from tenants.models import Environment, Member
 from tenants.pages import TemplatePage
 from tenants.roles import Permission
@@ -60,11 +62,13 @@ class Home(TemplatePage):
         runs = Run.objects.visible_to(self.actor).filter(pk__gte=UUID(int=int(midnight.timestamp() * 1000) << 80))
         failed = Q(status__in=(Status.FAILED, Status.BUDGET_EXHAUSTED))
         # A run's cost includes that of the agents that it called.
-        return runs.filter(parent=None).aggregate(
-            runs=Count("pk"), failed=Count("pk", filter=failed), spent=Sum("cost_usd", default=0)
-        )
+        real = runs.filter(parent=None).exclude(rehearsed())
+        return real.aggregate(runs=Count("pk"), failed=Count("pk", filter=failed), spent=Sum("cost_usd", default=0))
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        recent = list(RUNS.visible_to(self.actor)[:MOST_RUNS])
+        recent = list(RUNS.visible_to(self.actor).exclude(rehearsed())[:MOST_RUNS])
         table = RunTable(recent, exclude=("environment", "took")) if recent else None
-        return super().get_context_data(agents=self._agents(), table=table, today=self._today(), **self._tasks())
+        near = usage.near() if self.actor.can(Permission.VIEW_RUNS) else []
+        return super().get_context_data(
+            agents=self._agents(), table=table, today=self._today(), near=near, **self._tasks()
+        )

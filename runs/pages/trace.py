@@ -48,6 +48,8 @@ class Trace:
                 ("loop", "started", self._node),
                 ("work", "started done failed", self._work),
                 ("agent", "requested working ended returned", self._work),
+                ("memory", "writing", self._work),
+                ("memory", "written", self._memory),
                 ("knowledge", "searched", self._search),
                 ("built_in", "requested answered", self._built_in),
                 ("arguments", "traced", self._traced),
@@ -176,7 +178,8 @@ class Trace:
         if event.type == "agent.ended":
             return self._children[data["run_id"]]
         if data["step"] not in self._works or event.type == "agent.requested":
-            title = data.get("agent") or (_("Code") if data.get("kind") == "code" else _("Knowledge search"))
+            titles = {"code": _("Code"), "memory": _("Remembering")}
+            title = data.get("agent") or titles.get(data.get("kind", ""), _("Knowledge search"))
             self._works[data["step"]] = self._add(event, "work", title)
         row = self._works[data["step"]]
         if data.get("kind") in ("code", "retrieve") and event.type == "work.started":
@@ -194,6 +197,12 @@ class Trace:
             case _:
                 row.end, row.state, row.tone, row.child = None, _("Working"), "blue", data.get("run_id", row.child)
                 self._children[row.child] = row
+        return row
+
+    def _memory(self, event: Event, data: dict[str, Any]) -> Row:
+        row, kept = self._works[data["step"]], data["memory_id"] is not None
+        row.symbol = "brain"
+        row.close(event.at, _("Kept") if kept else _("Not kept"), "green" if kept else "grey", data["kind"])
         return row
 
     def _search(self, event: Event, data: dict[str, Any]) -> Row:

@@ -12,4 +12,4 @@ pages = [
     path("recovery/dead-letters", views.DeadLetters.as_view(), name="recovery-dead-letters"),
 ]
 api = routes(held_runs=HeldRuns, dead_letters=DeadLetters)
-menu.add(menu.Entry("work", 45, _("Recovery"), "recovery", "lifebuoy", Permission.RECOVER_RUNS))
+menu.add(menu.Entry("work", 50, _("Recovery"), "recovery", "lifebuoy", Permission.RECOVER_RUNS))

@@ -18,4 +18,4 @@ api = [
     path("versions/<uuid:pk>/drill", Drills.as_view({"post": "drill"})),
     *routes(rehearsals=Rehearsals),
 ]
-menu.add(menu.Entry("build", 70, _("Rehearsals"), "rehearsals", "flask", Permission.REPLAY_RUNS))
+menu.add(menu.Entry("assure", 30, _("Rehearsals"), "rehearsals", "flask", Permission.REPLAY_RUNS))

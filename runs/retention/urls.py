@@ -20,4 +20,4 @@ api = [
     path("erasures", Settings.as_view({"post": "erase"})),
     *routes(holds=Holds),
 ]
-menu.add(menu.Entry("govern", 85, _("Retention"), "data", "archive", Permission.VIEW_AUDIT))
+menu.add(menu.Entry("settings", 50, _("Retention"), "data", "archive", Permission.VIEW_AUDIT))

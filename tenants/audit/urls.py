@@ -20,4 +20,4 @@ api = [
     path("history/<slug:kind>/<uuid:pk>", History.as_view({"get": "list"}), name="history"),
 ]
 
-menu.add(menu.Entry("govern", 70, _("Audit log"), "audit", "clipboard-list", Permission.VIEW_AUDIT))
+menu.add(menu.Entry("govern", 50, _("Audit log"), "audit", "clipboard-list", Permission.VIEW_AUDIT))

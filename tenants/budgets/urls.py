@@ -18,4 +18,4 @@ pages = [
     path("costs/budgets/<uuid:pk>/delete", views.DeleteBudget.as_view(), name="budget-delete"),
 ]
 api = [path("costs", Ledger.as_view({"get": "costs"})), *routes(budgets=Budgets, prices=Prices, ledger=Ledger)]
-menu.add(menu.Entry("govern", 55, _("Costs"), "costs", "coin", Permission.VIEW_RUNS))
+menu.add(menu.Entry("govern", 20, _("Costs"), "costs", "coin", Permission.VIEW_RUNS))

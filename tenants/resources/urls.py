@@ -12,4 +12,4 @@ pages = [
 ]
 api = routes(apply=Apply)
 
-menu.add(menu.Entry("build", 40, _("Apply"), "apply", "file-upload", Permission.EDIT_AGENT))
+menu.add(menu.Entry("build", 50, _("Apply"), "apply", "file-upload", Permission.EDIT_AGENT))

@@ -16,4 +16,4 @@ pages = [
 ]
 api = routes(secrets=Secrets)
 
-menu.add(menu.Entry("govern", 60, _("Secrets"), "secrets", "lock", Permission.VIEW_SECRETS))
+menu.add(menu.Entry("settings", 40, _("Secrets"), "secrets", "lock", Permission.VIEW_SECRETS))

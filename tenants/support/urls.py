@@ -20,4 +20,4 @@ api = [
     path("quota", Limits.as_view({"get": "retrieve"}), name="quota"),
 ]
 
-menu.add(menu.Entry("govern", 90, _("Support access"), "support-grants", "lifebuoy", Permission.VIEW_AUDIT))
+menu.add(menu.Entry("settings", 60, _("Support access"), "support-grants", "user-shield", Permission.VIEW_AUDIT))

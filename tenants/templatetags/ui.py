@@ -21,7 +21,7 @@ for shown in (formats.money, formats.duration, marks.when, content.markdown, con
     register.filter(shown.__name__, shown)
 register.simple_tag(tenants_of)
 
-SECTIONS = {"work": _("Work"), "build": _("Build"), "govern": _("Govern")}
+SECTIONS = {"work": "", "build": _("Build"), "assure": _("Test and release"), "govern": _("Govern")}
 
 
 @register.simple_tag(takes_context=True)
@@ -39,8 +39,11 @@ def main_menu(context: Context) -> dict[str, Any]:
 
     links = [(entry, reverse(entry.route)) for entry in menu.ENTRIES if offered(entry.permission)]
     above = [url for _entry, url in links if f"{request.path}/".startswith(f"{url}/")]
+    active = max(above, key=len, default=None)
     sections = {label: [link for link in links if link[0].section == name] for name, label in SECTIONS.items()}
-    return {"sections": sections.items(), "active": max(above, key=len, default=None)}
+    settings = [link for link in links if link[0].section == "settings"]
+    in_settings = any(url == active for _entry, url in settings)
+    return {"sections": sections.items(), "settings": settings, "in_settings": in_settings, "active": active}
 
 
 @register.inclusion_tag("components/post_button.html", takes_context=True)

@@ -1,7 +1,5 @@
 from django.urls import path
-from django.utils.translation import gettext_lazy as _
 
-from reins.core import menu
 from tenants.api.base import routes
 from tools.credentials import views
 from tools.credentials.api import Connections
@@ -13,5 +11,3 @@ pages = [
     path("connections/<uuid:pk>/end", views.Disconnect.as_view(), name="connection-end"),
 ]
 api = routes(connections=Connections)
-
-menu.add(menu.Entry("work", 80, _("Connections"), "connections", "link"))

@@ -15,4 +15,4 @@ pages = [
 ]
 api = routes(guardrails=Guardrails)
 
-menu.add(menu.Entry("build", 35, _("Guardrails"), "guardrails", "shield-check", Permission.VIEW_AGENT))
+menu.add(menu.Entry("build", 40, _("Guardrails"), "guardrails", "shield-check", Permission.VIEW_AGENT))

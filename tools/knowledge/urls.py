@@ -26,4 +26,4 @@ pages = [
 ]
 api = routes(knowledge_bases=KnowledgeBases, knowledge_documents=KnowledgeDocuments, knowledge_uploads=KnowledgeUploads)
 
-menu.add(menu.Entry("build", 25, _("Knowledge"), "knowledge-bases", "book", Permission.VIEW_KNOWLEDGE))
+menu.add(menu.Entry("build", 20, _("Knowledge"), "knowledge-bases", "book", Permission.VIEW_KNOWLEDGE))

@@ -29,5 +29,5 @@ pages = [
 ]
 api = routes(tools=Tools, tool_versions=ToolVersions, tool_catalogue=ToolCatalogue, switches=Switches)
 
-menu.add(menu.Entry("build", 20, _("Tools"), "tools", "tool", Permission.VIEW_TOOL))
-menu.add(menu.Entry("govern", 5, _("Kill switches"), "switches", "hand-stop", Permission.VIEW_TOOL))
+menu.add(menu.Entry("build", 10, _("Tools"), "tools", "tool", Permission.VIEW_TOOL))
+menu.add(menu.Entry("govern", 40, _("Kill switches"), "switches", "hand-stop", Permission.VIEW_TOOL))

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Entry:
-    section: Literal["work", "build", "govern"]
+    section: Literal["work", "build", "assure", "govern", "settings"]
     order: int
     label: "StrOrPromise"
     route: str
