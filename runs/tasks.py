@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from reins.core import valkey
 from reins.core.db.scope import rows
 from reins.core.db.security import require_confined_role
-from reins.core.periodic import every
+from reins.core.periodic import every, isolated
 from runs.engine.driver import draining, drive, fill_seats
 from runs.engine.lanes import shares
 from runs.engine.waking import LOOK, RESEND_SECONDS, Lane, send_for_worker
@@ -48,7 +48,8 @@ def sweep() -> None:
     for tenant_id, run_id, lane in rows(due, [RESEND_SECONDS]):
         send_for_worker(tenant_id, run_id, lane)
     for (tenant_id,) in rows("SELECT reins_crowded_tenants()"):
-        fill_seats(tenant_id)
+        with isolated("tenant", tenant_id):
+            fill_seats(tenant_id)
 
 
 def _beat() -> None:

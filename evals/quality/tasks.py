@@ -1,6 +1,5 @@
 """Checks a sample of the runs that have ended."""
 
-import logging
 import time
 from dataclasses import asdict
 from datetime import datetime, timedelta
@@ -14,11 +13,9 @@ from evals.quality.evidence import Evidence
 from evals.quality.models import Assessment, Checks
 from evals.quality.rules import judge
 from reins.core.db.scope import rows, tenant_scope
-from reins.core.periodic import every
+from reins.core.periodic import every, isolated
 from runs.models import Run
 from runs.rehearsals.models import Purpose, Rehearsal
-
-logger = logging.getLogger(__name__)
 
 BATCH = 500
 TURN_SECONDS = 2  # then the next agent has its turn
@@ -93,8 +90,6 @@ def check_runs() -> None:
     while behind and time.monotonic() < deadline:
         turns, behind = behind, []
         for tenant_id, checks_id in turns:
-            try:
+            with isolated("checks", checks_id):
                 if _take_turn(tenant_id, checks_id):
                     behind.append((tenant_id, checks_id))
-            except Exception:  # one agent's trouble must not stop the others, and its runs stay due
-                logger.exception("The checks %s could not be run.", checks_id)

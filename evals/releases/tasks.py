@@ -1,4 +1,3 @@
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -14,12 +13,10 @@ from evals.releases import drift
 from evals.releases.models import DriftCheck, Release
 from evals.releases.watching import watch
 from reins.core.db.scope import rows
-from reins.core.periodic import every
+from reins.core.periodic import every, isolated
 from tenants.acting import acting
 from tenants.actors import Actor
 from tenants.models import Tenant
-
-logger = logging.getLogger(__name__)
 
 DRIFT_SECONDS = 60
 
@@ -27,11 +24,8 @@ DRIFT_SECONDS = 60
 def _each(due: list[tuple[UUID, UUID]], among: QuerySet[Any], act: Callable[..., object]) -> None:
     for tenant_id, pk in due:
         actor = Actor.system(Tenant.objects.get(pk=tenant_id), "Reins")
-        try:
-            with acting(actor):
-                act(among.get(pk=pk), actor=actor)
-        except Exception:  # one tenant's fault must not leave the others unwatched
-            logger.exception("%s failed for %s, and will run again.", act.__name__, pk)
+        with isolated(among.model.__name__, pk), acting(actor):
+            act(among.get(pk=pk), actor=actor)
 
 
 @every(3)

@@ -3,6 +3,7 @@
 from django.db.models import Q
 from django.utils import timezone
 
+from reins.core.periodic import isolated
 from runs import inbox
 from runs.approvals.actions import changed, close, lock
 from runs.engine import events as e
@@ -40,4 +41,5 @@ def enforce(actor: Actor) -> None:
         due = Approval.objects.filter(Q(escalate_at__lte=now) | Q(expire_at__lte=now), status=Approval.Status.PENDING)
         approvals = list(due.select_related("run", "tool_version__resource")[:BATCH])
     for approval in approvals:
-        _enforce(approval, actor=actor)
+        with isolated("approval", approval.pk):
+            _enforce(approval, actor=actor)

@@ -4,7 +4,7 @@ from django.conf import settings
 
 from reins.core import valkey
 from reins.core.limits import Slots
-from reins.core.periodic import every
+from reins.core.periodic import every, isolated
 from runs.approvals import deadlines, notices
 from tenants.actors import Actor
 from tenants.models import Tenant
@@ -19,7 +19,8 @@ def _tenants(*, overdue: bool) -> list[Tenant]:
 @every(5)
 def enforce_deadlines() -> None:
     for tenant in _tenants(overdue=True):
-        deadlines.enforce(Actor.system(tenant, deadlines.BY))
+        with isolated("tenant", tenant.pk):
+            deadlines.enforce(Actor.system(tenant, deadlines.BY))
 
 
 @every(30)
@@ -28,6 +29,7 @@ def mail_approvers() -> None:
         turn, holder = Slots(valkey.name(tenant.pk, "approval-notices"), 1), uuid4().hex
         if turn.take(holder, LONGEST_MAILING_SECONDS):  # or a second scheduler would send the same mail
             try:
-                notices.mail_waiting(Actor.system(tenant, "notices"))
+                with isolated("tenant", tenant.pk):
+                    notices.mail_waiting(Actor.system(tenant, "notices"))
             finally:
                 turn.release(holder)

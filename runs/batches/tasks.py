@@ -1,6 +1,5 @@
 """Rows become runs a few at a time for each tenant, so that the batch queue stays short and tenants take turns."""
 
-import logging
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -11,14 +10,12 @@ from django.utils.translation import gettext as _
 
 from reins.core.db.scope import rows, tenant_scope
 from reins.core.errors import Denied, Invalid, NotReady, Refusal, TooMany
-from reins.core.periodic import every
+from reins.core.periodic import every, isolated
 from runs.actions import start_run
 from runs.batches.actions import close, unseal
 from runs.batches.models import Background, Batch, Row
 from runs.quotas import IN_PROGRESS
 from tenants.actors import Actor
-
-logger = logging.getLogger(__name__)
 
 WINDOW = 64  # of a tenant's rows, queued or working
 MOST_PER_TURN = 32
@@ -84,7 +81,5 @@ def feed(tenant_id: UUID) -> None:
 @every(0.25)
 def feed_batches() -> None:
     for (tenant_id,) in rows("SELECT reins_tenants_with_batches(%s)", [timezone.now() - DRAFT_LIFE]):
-        try:
+        with isolated("tenant", tenant_id):
             feed(tenant_id)
-        except Exception:
-            logger.exception("The batches of tenant %s were not fed.", tenant_id)

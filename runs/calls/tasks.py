@@ -3,7 +3,7 @@ from uuid import uuid5
 from django.utils import timezone
 
 from reins.core.db.scope import rows, tenant_scope
-from reins.core.periodic import every
+from reins.core.periodic import every, isolated
 from tenants.budgets.ledger import charge
 from tenants.budgets.models import Kind, Line
 from tenants.models import Tenant
@@ -23,4 +23,5 @@ def charge_storage(tenant: Tenant) -> None:
 def charge_for_stored_runs() -> None:
     """Once a day, at the first chance."""
     for tenant in list(Tenant.objects.filter(is_active=True)):
-        charge_storage(tenant)
+        with isolated("tenant", tenant.pk):
+            charge_storage(tenant)

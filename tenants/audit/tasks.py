@@ -1,11 +1,8 @@
-import logging
 from uuid import UUID
 
 from reins.core.db.scope import rows
-from reins.core.periodic import every
+from reins.core.periodic import every, isolated
 from tenants.audit.chain import BATCH, seal
-
-logger = logging.getLogger(__name__)
 
 
 @every(0.5)
@@ -16,8 +13,6 @@ def seal_entries() -> None:
 
 
 def _seal(tenant_id: UUID) -> int:
-    try:
+    with isolated("tenant", tenant_id):
         return seal(tenant_id)
-    except Exception:
-        logger.exception("The audit entries of tenant %s could not be sealed.", tenant_id)
-        return 0
+    return 0

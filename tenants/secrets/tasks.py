@@ -9,7 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from reins.core.db.scope import rows, tenant_scope
-from reins.core.periodic import every
+from reins.core.periodic import every, isolated
 from tenants.acting import acting
 from tenants.actors import Actor
 from tenants.audit.log import record
@@ -22,10 +22,11 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def _or_next_time(tenant_id: UUID) -> Iterator[None]:
-    try:
-        yield
-    except stores.SecretUnavailable as error:
-        logger.warning("Old secret values of tenant %s are not destroyed yet. %s", tenant_id, error)
+    with isolated("tenant", tenant_id):
+        try:
+            yield
+        except stores.SecretUnavailable as error:
+            logger.warning("Old secret values of tenant %s are not destroyed yet. %s", tenant_id, error)
 
 
 @every(30)

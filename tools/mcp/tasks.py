@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from reins.core.db.scope import briefly, tenant_scope
 from reins.core.http import Abort, HttpError
 from reins.core.masking import mask
-from reins.core.periodic import every
+from reins.core.periodic import every, isolated
 from tenants.models import Environment, Member, Tenant
 from tenants.roles import Role
 from tenants.secrets.access import SecretUnavailable
@@ -28,7 +28,12 @@ logger = logging.getLogger(__name__)
 @every(300)
 def look_for_drift() -> None:
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(look_in, Tenant.objects.filter(is_active=True)))
+        list(pool.map(_take_turn, Tenant.objects.filter(is_active=True)))
+
+
+def _take_turn(tenant: Tenant) -> None:
+    with isolated("tenant", tenant.pk):
+        look_in(tenant)
 
 
 def look_in(tenant: Tenant) -> None:
@@ -61,7 +66,8 @@ def look_in(tenant: Tenant) -> None:
 def announce_drift() -> None:
     if settings.EMAIL_HOST:
         for tenant in Tenant.objects.filter(is_active=True):
-            announce_in(tenant)
+            with isolated("tenant", tenant.pk):
+                announce_in(tenant)
 
 
 def announce_in(tenant: Tenant) -> None:
