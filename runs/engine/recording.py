@@ -7,16 +7,18 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from agents.manifest import Manifest, manifest_of
-from reins.core.masking import summary
+from reins.core.masking import HIDDEN, summary
 from runs.engine import events as e
 from runs.engine import records
+from runs.engine.events.guard import ModelCalledUnseen
 from runs.engine.history import History, history_of
-from runs.engine.redaction import Redactor
+from runs.engine.redaction import Redactor, scrubbed
 from runs.engine.store import Claim
 from runs.engine.values import as_text, parsed
+from runs.engine.veil import prose_in
 from runs.models import Event, Run
 
 WHOLE = 10**8  # as a limit of characters
@@ -61,12 +63,31 @@ def _masked(event: e.Event, redactor: Redactor) -> e.Event:
     return replace(event, **hidden)
 
 
+def _without_prose(text: str) -> str:
+    value = parsed(text)
+    if isinstance(value, dict | list):
+        return msgspec.json.encode(scrubbed(value, set(prose_in(value)))).decode()
+    return text and HIDDEN
+
+
+def _keep_unseen(run: Run, events: list[Any], *, hide_prose: bool) -> None:
+    """A reply that the source's record does not show is not shown by its replay's either."""
+    unseen = run.events.filter(type="model.called", data__summary="", seq__lte=len(events))
+    for seq in unseen.values_list("seq", flat=True):
+        events[seq - 1] = reply = ModelCalledUnseen(**asdict(events[seq - 1]))
+        is_verdict = "~" in events[reply.call - 1].step  # of a guardrail's judge
+        if hide_prose and not is_verdict:
+            reply.message = replace(reply.message, text=_without_prose(reply.message.text))
+
+
 class Recording:
     """Make it in the tenant's scope. With its originals gone, it holds nothing."""
 
     def __init__(self, run: Run, history: History, *, masked: bool) -> None:
         self.manifest: Manifest = manifest_of(run.tenant_id, run.version_id)
         events = records.load([run.pk]).get(run.pk, [])
+        # Whoever replays another's run may not be a reader of the documents that its replies drew on.
+        _keep_unseen(run, events, hide_prose=masked and self.manifest.draws_on_knowledge)
         if masked:
             redactor = redactor_for(self.manifest, history)
             for event in events:
