@@ -11,7 +11,8 @@ from runs.engine import events as e
 NAMES = {
     *("step", "node", "scope", "next", "compensates", "tool", "tools", "effect", "agent", "version", "status"),
     *("model", "route", "served_by", "finish", "parameters", "masked", "template", "price_version", "saved_usd"),
-    *("hash", "by", "approvers", "confirm", "budget", "group", "guardrail"),
+    *("hash", "by", "approvers", "confirm", "budget", "group", "guardrail", "release"),
+    *("hits", "cited", "invented"),  # the labels of sources, and the ids of documents
 }
 EXCEPTIONS = {"route.fell_back": {"to"}, "built_in.requested": {"name"}, "tool.invalid": {"tool"}}  # to that list
 _TEXTLESS = (

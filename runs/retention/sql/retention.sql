@@ -134,7 +134,8 @@ BEGIN
         WHERE blanks ? jsonb_typeof(value) AND (kept->type ? key) IS NOT TRUE), '{}')
     WHERE tenant_id = tenant AND run_id = ANY(due);
     UPDATE runs_run SET
-        summary = '', end_user = '', metadata = '{}', error = '', request_digest = '',
+        summary = '', end_user = '', error = '', request_digest = '',
+        metadata = jsonb_strip_nulls(jsonb_build_object('rehearsal', metadata->'rehearsal')),  -- Reins's own mark
         purged_at = COALESCE(purged_at, now()), erased_at = now()
     WHERE id = ANY(due);
     UPDATE runs_stake SET person = 'erased' WHERE tenant_id = tenant AND run_id = ANY(due);
