@@ -54,7 +54,7 @@ def start(route: Route, request: Request) -> str | None:
         if not spend.admit(plan, step, intent.reserved_usd, intent.reserved_tokens):
             break
         intent.call = plan.next_number  # admitting may have added an event
-        obstacle = route.traffic(model).enter(route.holder, step.chat.call, intent.reserved_tokens)
+        obstacle = route.enter(model, intent.reserved_tokens)
         if obstacle is None:
             _begin(route, request, model, prompt, intent)
             break

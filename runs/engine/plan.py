@@ -85,8 +85,12 @@ class Plan:
 
     @property
     def calls_models(self) -> bool:
-        """False while a rehearsal uses recorded replies, which no shared limit should count or hold up."""
-        return not (self.rehearsal and self.rehearsal.replays_models)
+        """False if a rehearsal has only recorded replies, which no shared limit should count or hold up.
+
+        One that may go live learns so from the very call that diverges, which must have passed the limits by then.
+        """
+        script = self.rehearsal and self.rehearsal.script
+        return not script or script.model == "live" or script.on_divergence == "live"
 
     def sends(self, use: "Use") -> bool:
         """The same for a tool's next attempt."""

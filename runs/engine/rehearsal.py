@@ -158,7 +158,7 @@ class Rehearsal:
         self.emit(plan, intent)
         if (found := self._staging(plan, intent)) is None:
             return True
-        if isinstance(perform, Attempt):
+        if isinstance(perform, Attempt) and plan.calls_models:
             perform.traffic.leave(perform.holder, unused_tokens=perform.intent.reserved_tokens)
         if isinstance(intent, e.ModelRequested):
             intent.reserved_usd, intent.reserved_tokens = intent.reserved_usd * 0, 0

@@ -58,13 +58,20 @@ class Route:
         if not (self._leave_if_switched_off() or self.fall_back(cause, failure.error)):
             raise Fault("model", failure.kind, failure.error)
 
+    def _pause(self, model: PinnedModel) -> float:
+        return self.traffic(model).breaker.wait(self.holder) if self.plan.calls_models else 0
+
+    def enter(self, model: PinnedModel, tokens: int) -> tuple[e.Obstacle, float] | None:
+        """None admits the call."""
+        return self.traffic(model).enter(self.holder, self.step.chat.call, tokens) if self.plan.calls_models else None
+
     def choose(self) -> PinnedModel | None:
         """The first model that is neither switched off nor failing. None means wait."""
         while True:
             if self._leave_if_switched_off():
                 continue
             model = self.model
-            pause = self.traffic(model).breaker.wait(self.holder)
+            pause = self._pause(model)
             if not pause:
                 return model
             if not self.fall_back("breaker", f"{model.reference} {_OBSTACLES['breaker']}."):
@@ -72,7 +79,7 @@ class Route:
                 return None
 
     def is_usable(self, model: PinnedModel) -> bool:
-        return model.version_id not in self.plan.standing.barred and not self.traffic(model).breaker.wait(self.holder)
+        return model.version_id not in self.plan.standing.barred and not self._pause(model)
 
     def wait(self, model: PinnedModel, cause: e.Obstacle, seconds: float) -> bool:
         """Park the run. If the wait would be too long, fall back instead and answer False."""
