@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, Subquery
+from django.db.models import Exists, Q, Subquery
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -21,6 +21,7 @@ from runs.engine import records
 from runs.engine.state import State
 from runs.models import ENDED, REHEARSAL, Approval, Conversation, Run, Status, Tag
 from runs.quotas import admit_run
+from runs.rehearsals.models import rehearsed
 from tenants.acting import action
 from tenants.actors import Actor
 from tenants.audit.log import marks, record
@@ -71,7 +72,8 @@ def _deployment(agent: Agent, environment: str) -> Deployment:
 def _conversation(conversation_id: UUID, **owner: Any) -> tuple[Conversation, UUID | None]:
     """With the version of its last turn."""
     turns = Run.objects.filter(conversation=conversation_id, parent=None).order_by("-id")
-    found = Conversation.objects.filter(pk=conversation_id, **owner)
+    # A rehearsal's writes never happened, and a shadow's answer is not its requester's to read.
+    found = Conversation.objects.filter(~Exists(turns.filter(rehearsed())), pk=conversation_id, **owner)
     conversation = found.annotate(last_version=Subquery(turns.values("version")[:1])).first()
     if conversation is None:
         message = _("You have no such conversation with this agent, in this environment and for this end user.")
