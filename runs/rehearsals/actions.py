@@ -79,8 +79,11 @@ def _checked(manifest: Manifest, given: dict[str, Any]) -> dict[str, Any]:
 
 def _require_priced(version: AgentVersion, environment: str, member: Member) -> None:
     """A version that was never deployed has passed no check, and a model with no price would outrun every budget."""
-    if problems := [each for each in validation.obstacles(version, environment, member) if each.field == "model"]:
-        raise NotReady(*problems)
+    versions = [version]
+    for one in versions:
+        if problems := [each for each in validation.obstacles(one, environment, member) if each.field == "model"]:
+            raise NotReady(*problems)
+        versions += [called for called in AgentVersion.objects.filter(pk__in=one.pinned) if called not in versions]
 
 
 @action
