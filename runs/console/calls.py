@@ -15,6 +15,7 @@ from agents.models import ToolTrial
 from reins.core.db.scope import rows
 from runs.models import Run
 from runs.quotas import first_id_at
+from runs.rehearsals.models import rehearsed
 from tenants.actors import Actor
 from tools.registry.models import ToolVersion
 from tools.registry.usage import Figures
@@ -97,9 +98,10 @@ def page(actor: Actor, *, before: UUID | None = None, **wanted: Any) -> tuple[li
 
 
 def figures(references: list[str], since: datetime, until: datetime | None, sample: int) -> dict[str, Figures]:
-    """Of the runs that began in that time."""
+    """Of the real runs that began in that time."""
     span = first_id_at(since), first_id_at(until) if until else LAST
-    ids = _calling(references, *span, sample * len(references), each=sample)
+    calling = _calling(references, *span, sample * len(references), each=sample)
+    ids = list(Run.objects.filter(pk__in=calling).exclude(rehearsed()).values_list("pk", flat=True))
     sql = """SELECT tool, count(*), count(*) FILTER (WHERE status <> 'succeeded'),
                     percentile_cont(0.5) WITHIN GROUP (ORDER BY ms), percentile_cont(0.95) WITHIN GROUP (ORDER BY ms)
              FROM reins_calls(%s::uuid[]) WHERE status IN ('succeeded', 'failed', 'unknown') GROUP BY tool"""
