@@ -19,6 +19,7 @@ from reins.core.specs import schema_problems
 from tenants.models import Environment, Member
 from tools.llm.models import ModelVersion
 from tools.llm.pricing import price_of
+from tools.llm.shared import withdrawal
 from tools.mcp import drift
 from tools.registry import switches
 from tools.registry.models import ToolVersion
@@ -85,9 +86,13 @@ def _own_obstacles(version: AgentVersion, environment: str | None, member: Membe
     # While an agent or the tenant is off, its repair can still be deployed.
     if version.pk in off:
         yield Problem("", str(disabled(version, {version.pk: off[version.pk]})))
+    if version.state == AgentVersion.State.RETIRED:
+        yield Problem("", _("%(version)s is retired.") % {"version": version})
     yield from (Problem("tools", reason) for reason in barred_tools(version, environment, member, off).values())
     yield from (Problem("model", reason) for reason in barred_models(version, off).values())
     for model in ModelVersion.objects.filter(pk__in=version.pinned).select_related("resource"):
+        if reason := withdrawal(model):
+            yield Problem("model", reason)
         if price_of(model.spec) is None and version.spec.budget.run_tokens is None:
             message = _(
                 "%(model)s has no known price, so the budget could not stop it. Give the model a `price` "

@@ -29,7 +29,8 @@ from tenants.actors import Actor
 from tenants.audit.log import record
 from tenants.resources.models import Version
 from tenants.roles import Permission
-from tools.llm.models import ModelVersion, SharedModel
+from tools.llm.models import ModelVersion
+from tools.llm.shared import withdrawal
 from tools.mcp.drift import obstacle
 from tools.registry.models import ToolVersion
 
@@ -85,10 +86,8 @@ def _bindings(parts: dict[Version, list[Version]], deployment: Deployment) -> It
     for part in parts:
         if isinstance(part, ToolVersion) and (reason := obstacle(part, deployment.environment)):
             yield "tool", reason
-        if isinstance(part, ModelVersion) and part.spec.shared:
-            shared = SharedModel.objects.filter(name=part.spec.shared).first()
-            if not (shared and shared.is_offered_to(deployment.tenant) and shared.base_url == part.spec.base_url):
-                yield "model", _("The platform has withdrawn or moved %(model)s.") % {"model": part}
+        if isinstance(part, ModelVersion) and (reason := withdrawal(part)):
+            yield "model", reason
 
 
 def _served(deployment: Deployment) -> dict[str, list[str]]:

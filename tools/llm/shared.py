@@ -17,7 +17,7 @@ from tenants.resources.actions import Header, save_version
 from tenants.secrets.platform import put_platform_secret
 from tenants.support.operators import announce, label, sign
 from tools.llm import gateway
-from tools.llm.models import SHARED_PREFIX, LanguageModel, SharedModel
+from tools.llm.models import SHARED_PREFIX, LanguageModel, ModelVersion, SharedModel
 from tools.llm.spec import ModelSpec
 
 
@@ -28,6 +28,16 @@ def require_own(name: str, spec: ModelSpec) -> None:
         raise Invalid.at("name", message % {"prefix": SHARED_PREFIX})
     if spec.shared is not None:
         raise Invalid.at("shared", _("Only the platform sets this. To use a shared model, name it in your agent."))
+
+
+def withdrawal(version: ModelVersion) -> str | None:
+    """Why a shared model's version can no longer be called."""
+    if version.spec.shared is None:
+        return None
+    model = SharedModel.objects.filter(name=version.spec.shared).first()
+    if model and model.is_offered_to(version.tenant) and model.base_url == version.spec.base_url:
+        return None
+    return _("The platform has withdrawn or moved %(model)s.") % {"model": version}
 
 
 def _spec(model: SharedModel) -> ModelSpec:

@@ -79,6 +79,8 @@ def test_runs_call_it_with_the_platforms_key_until_it_is_withdrawn(shop, offer):
             assert desk.run()["cost_usd"] > 0
             offer.change(base_url=provider.url, chosen=[])
             assert "does not offer" in str(desk.run()["error"])
+            found = shop.builder.post(f"/versions/{desk.applied['support']['version_id']}/validate")
+            assert (found["valid"], "has withdrawn" in str(found["errors"])) == (False, True)
         assert [request.headers["Authorization"] for request in provider.requests] == [f"Bearer {KEY}"]
     assert audited(shop, "model.withdrawn")
 
