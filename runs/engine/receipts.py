@@ -16,6 +16,14 @@ def _edit(edit: Edit, tool: PinnedTool, redactor: Redactor) -> dict[str, object]
     return {"by": edit.by, "requested": redactor.json(edit.original, tool.spec.input)}
 
 
+def release_of(plan: Plan) -> dict[str, str] | None:
+    """A called agent runs under its caller's order, even if it has been released by itself too."""
+    if plan.run.parent_id:
+        return plan.state.started.release
+    orders = [each for each in plan.standing.orders if each.since <= plan.run.created_at]
+    return {"id": str(orders[-1].id), "kind": orders[-1].kind} if orders else None
+
+
 def receipt(plan: Plan, event: e.Event, redactor: Redactor) -> Draft | None:
     if not isinstance(event, e.ToolCompleted | e.OutcomeUnknown):
         return None
@@ -25,7 +33,6 @@ def receipt(plan: Plan, event: e.Event, redactor: Redactor) -> Draft | None:
     if not tool.spec.writes:
         return None
     evidence = [each for each in state.uses.values() if each.call < use.call and each.outcome and each.attempts]
-    orders = [each for each in plan.standing.orders if each.since <= run.created_at]
     values = [
         *find_json(use.arguments, tool.spec.input),
         *find_json(started.input, manifest.input_document),
@@ -45,7 +52,7 @@ def receipt(plan: Plan, event: e.Event, redactor: Redactor) -> Draft | None:
             "message": redactor.text(as_text(redactor.json(started.input, manifest.input_document))),
             "end_user": redactor.text(started.end_user),
             "agent": {"version": manifest.reference, "hash": manifest.hash, "environment": run.environment},
-            **({"release": {"id": str(orders[-1].id), "kind": orders[-1].kind}} if orders else {}),
+            **({"release": release} if (release := release_of(plan)) else {}),
             "tool": use.tool,
             "call": use.call,
             "arguments": redactor.json(use.arguments, tool.spec.input),

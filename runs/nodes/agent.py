@@ -8,6 +8,7 @@ from functools import partial
 from uuid import UUID
 
 from django.db.models import Q
+from msgspec.structs import replace
 
 from agents.manifest import manifest_of
 from agents.models import AgentVersion
@@ -18,6 +19,7 @@ from runs import actions, inbox
 from runs.engine import events as e
 from runs.engine import records, work
 from runs.engine.plan import Fault, Plan
+from runs.engine.receipts import release_of
 from runs.engine.secrecy import withheld
 from runs.engine.state import Step
 from runs.engine.store import Claim
@@ -45,6 +47,7 @@ def _start(parent: Run, started: e.RunStarted, request: e.AgentRequested, versio
         end_user=started.end_user,
         budget_usd=request.reserved_usd,
         rehearsal=started.rehearsal,
+        release=started.release,
     )
     inbox.open_run(child, opening)
     return child
@@ -85,9 +88,8 @@ def _follow(plan: Plan, step: Step, *, cancel: bool = False) -> None:
     if (step.work.news or (cancel and not step.work.told_to_stop)) and work.is_idle(plan, step):
         step.work.told_to_stop |= cancel
         version_id = plan.manifest.agents[request.agent]
-        work.start(
-            plan, step, "agent", partial(_look, plan.run, plan.state.started, request, version_id, cancel=cancel)
-        )
+        started = replace(plan.state.started, release=release_of(plan))
+        work.start(plan, step, "agent", partial(_look, plan.run, started, request, version_id, cancel=cancel))
 
 
 def wind_down(plan: Plan, *, cancel: bool) -> None:

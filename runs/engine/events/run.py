@@ -21,6 +21,7 @@ class RunStarted(Event, tag="run.started"):
     end_user: str = ""
     budget_usd: Decimal | None = None  # in place of the agent's own
     rehearsal: dict[str, Any] | None = None  # see runs.engine.rehearsal
+    release: dict[str, str] | None = None  # of a called agent: the order under which its caller went out
 
     def apply(self, state: "State") -> None:
         state.started, state.budget_usd = self, self.budget_usd
