@@ -21,10 +21,10 @@ def _environments(deployments: list[Deployment]) -> str:
 class AgentTable(Table):
     """Each row has `shown`, the version that the reader may be told about, and `places`, its deployments."""
 
-    name = tables.Column(_("Name"), linkify=True)
+    name = tables.Column(_("Name"), linkify=True, attrs={"td": {"class": "text-nowrap"}})
     description = tables.Column(_("Description"), "shown__spec__description", attrs={"td": {"class": "text-secondary"}})
     project = tables.Column(_("Project"))
-    places = tables.Column(_("Deployed to"))
+    places = tables.Column(_("Deployed to"), attrs={"td": {"class": "text-nowrap"}})
     changed = TimeColumn(_("Changed"), accessor="shown__created_at")
 
     def render_description(self, value: str) -> str:

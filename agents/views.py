@@ -85,10 +85,12 @@ class Overview(InspectingPage):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         version = self.object.newest
         deployed = {each.environment: each for each in self.object.deployments.select_related("version__resource")}
+        document = version.document_for(self.actor)
         models, tools = self.pins(ModelVersion.objects.all()), self.pins(ToolVersion.objects.all())
         return super().get_context_data(
             version=version,
-            prompt=version.document_for(self.actor).get("prompt"),
+            prompt=document.get("prompt"),
+            reads_all=document == version.document,
             environments=[(each, deployed.get(each)) for each in Environment],
             models=models,
             tools=tools,

@@ -14,6 +14,7 @@ from agents.views import InspectingPage
 from evals.datasets import staleness
 from evals.datasets.models import DatasetVersion
 from evals.datasets.tables import Shown
+from evals.evaluations import metrics
 from evals.gates import actions
 from evals.gates.forms import GateForm
 from evals.gates.models import Gate
@@ -44,7 +45,7 @@ class GateTable(Table):
         return ", ".join(_spec(record).datasets)
 
     def render_thresholds(self, record: Agent) -> str:
-        return ", ".join(_spec(record).thresholds)
+        return ", ".join(map(metrics.label, _spec(record).thresholds))
 
     def render_stages(self, record: Agent) -> int:
         return len(_spec(record).rollout)

@@ -106,6 +106,8 @@ def gained(version: AgentVersion, live: AgentVersion | None, environment: str, a
         yield _("Searches the knowledge base %(name)s.") % {"name": name}
     for reference in sorted(set(live.spec.guardrails if live else ()) - set(version.spec.guardrails)):
         yield _("Is no longer checked by the guardrail %(name)s.") % {"name": reference}
+    if version.spec.memory and not (live and live.spec.memory):
+        yield _("Remembers what people say from one conversation to the next.")
     if live and version.spec.budget.run_usd > live.spec.budget.run_usd:
         amounts = {"new": money(version.spec.budget.run_usd), "old": money(live.spec.budget.run_usd)}
         yield _("May spend %(new)s on a run, up from %(old)s.") % amounts

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from runs.models import Event
 from runs.pages.rows import Kind, Row
 
+SYMBOLS = {"memory": "brain", "route": "route", "budget": "coin", "rehearsal": "flask"}
 PLUMBING = {
     "step",
     "node",
@@ -21,6 +22,8 @@ PLUMBING = {
     "entry",
     "seq",
     "source_seq",
+    "how",
+    "fetched_at",
 }
 
 
@@ -58,4 +61,5 @@ def remark(event: Event) -> Row:
         facts = {"memories": len(data["memories"])}
     elif event.type == "budget.acted":
         title = _budget_title(facts.pop("action"))
-    return Row(event.seq, kind, title, event.at, event.at, text=str(text), arguments=facts or None)
+    symbol = SYMBOLS.get(event.type.partition(".")[0], "")
+    return Row(event.seq, kind, title, event.at, event.at, text=str(text), arguments=facts or None, symbol=symbol)

@@ -1,14 +1,11 @@
 """One line of a trace."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
-from reins.core.documents import load_json
-from reins.core.errors import Refusal
-from runs.engine.values import as_text
+from reins.core.ui.content import gist
 from runs.models import Event
 
 Kind = Literal["input", "model", "tool", "approval", "refusal", "recovery", "control", "node", "work", "end"]
@@ -25,16 +22,6 @@ ICONS = {
     "work": "box",
     "end": "flag",
 }
-
-
-def _inline(value: Any, *, nested: bool = False) -> str:
-    if isinstance(value, dict):
-        text = ", ".join(f"{key}: {_inline(each, nested=True)}" for key, each in value.items())
-    elif isinstance(value, list):
-        text = ", ".join(_inline(each, nested=True) for each in value)
-    else:
-        return value if isinstance(value, str) else as_text(value)
-    return f"({text})" if nested else text
 
 
 @dataclass
@@ -57,6 +44,7 @@ class Row:
     usage: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)
     originals: list[Event] = field(default_factory=list)
+    staged: str = ""  # in a rehearsal, where its result came from
     child: str = ""  # the run of another agent that it called
     step: str = ""  # the visit that it belongs to
     depth: int = 0
@@ -72,15 +60,11 @@ class Row:
 
     @property
     def arguments_text(self) -> str:
-        return _inline(self.arguments or {})
+        return gist(self.arguments or {})
 
     @property
     def gist(self) -> str:
-        """Its text; a tool's JSON without the punctuation, unless the summary was cut short."""
-        if self.kind in ("tool", "node") and self.text.startswith("{"):
-            with suppress(Refusal):
-                return _inline(load_json(self.text))
-        return self.text
+        return gist(self.text) if self.kind in ("tool", "node") else self.text
 
     @property
     def icon(self) -> str:

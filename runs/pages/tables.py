@@ -4,7 +4,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from reins.core.tables import DurationColumn, MoneyColumn, StatusColumn, Table, TimeColumn
-from runs.models import Run
+from reins.core.ui.marks import badge
+from runs.models import REHEARSAL, Run
 
 RUNS = (
     Run.objects.select_related("version__resource", "requester")
@@ -17,7 +18,7 @@ RUNS = (
 class RunTable(Table):
     summary = tables.Column(_("Request"), linkify=True, empty_values=(), attrs={"td": {"class": "run-request"}})
     status = StatusColumn(_("State"))
-    version = tables.Column(_("Agent"))
+    version = tables.Column(_("Agent"), attrs={"td": {"class": "text-nowrap"}})
     environment = tables.Column(_("Environment"))
     requester = tables.Column(_("Started by"), attrs={"td": {"class": "text-nowrap"}})
     created_at = TimeColumn(_("When"))
@@ -26,3 +27,6 @@ class RunTable(Table):
 
     def render_summary(self, record: Run) -> str:
         return Truncator(record.summary.strip() or str(record)).chars(90)
+
+    def render_environment(self, value: str, record: Run) -> str:
+        return badge(REHEARSAL, _("Rehearsal"), tone="blue") if REHEARSAL in record.metadata else badge(value, value)

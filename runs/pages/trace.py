@@ -18,6 +18,7 @@ from runs.pages import guard_rows
 from runs.pages.outline import Outline
 from runs.pages.remarks import remark
 from runs.pages.rows import Kind, Row, Tone
+from runs.rehearsals.findings import SOURCES
 
 THINNEST_BAR = 1.2  # percent
 UNLISTED = ("text.veiled", "knowledge.carried")
@@ -53,6 +54,7 @@ class Trace:
                 ("knowledge", "searched", self._search),
                 ("built_in", "requested answered", self._built_in),
                 ("arguments", "traced", self._traced),
+                ("rehearsal", "staged", self._staged),
             )
             for name in names.split()
         }
@@ -226,6 +228,11 @@ class Trace:
         self.untrusted[data["approval_id"]] = data["untrusted"]
         row = self.approvals[data["call"]]
         row.notes.append(_("From untrusted text: %(names)s") % {"names": ", ".join(data["untrusted"])})
+        return row
+
+    def _staged(self, event: Event, data: dict[str, Any]) -> Row:
+        row = self.calls.get(data["call"]) or self._place(event, remark(event))
+        row.staged = str(SOURCES[data["how"]])
         return row
 
     def _question(self, event: Event, data: dict[str, Any]) -> Row:

@@ -29,7 +29,9 @@ class PersonForm(ReasonForm):
     end_user = forms.CharField(
         label=_("End user"), max_length=200, required=False, help_text=_("Exactly as your integration names them.")
     )
-    member = forms.ModelChoiceField(Member.objects.order_by("name"), label=_("Or a member"), required=False)
+    member = forms.ModelChoiceField(
+        Member.objects.order_by("name"), label=_("Or a member"), required=False, empty_label="—"
+    )
     field_order = ["end_user", "member"]
 
 

@@ -17,7 +17,7 @@ register = template.Library()
 
 for tag in (marks.icon, marks.badge, content.diff):
     register.simple_tag(tag)
-for shown in (formats.money, formats.duration, marks.when, content.markdown, content.data, content.ticks):
+for shown in (formats.money, formats.duration, marks.when, content.markdown, content.data, content.gist, content.ticks):
     register.filter(shown.__name__, shown)
 register.simple_tag(tenants_of)
 

@@ -47,6 +47,7 @@ class AccessForm(forms.Form):
         label=_("Only in these environments"),
         choices=Environment.choices,
         required=False,
+        widget=forms.CheckboxSelectMultiple,
         help_text=_("None means any."),
     )
 

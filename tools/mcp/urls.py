@@ -17,4 +17,4 @@ pages = [
 ]
 api = routes(mcp_servers=McpServers, drifts=Drifts)
 
-menu.add(menu.Entry("govern", 30, _("Drift"), "drifts", "alert-triangle", Permission.VIEW_TOOL))
+menu.add(menu.Entry("govern", 30, _("Tool drift"), "drifts", "alert-triangle", Permission.VIEW_TOOL))

@@ -9,6 +9,7 @@ from evals.evaluations.statistics import Estimate
 register = template.Library()
 register.filter("metric_label", metrics.label)
 register.simple_tag(metrics.rule_in_words)
+register.simple_tag(metrics.written, name="metric_value")
 
 
 @register.inclusion_tag("evaluations/estimate.html")

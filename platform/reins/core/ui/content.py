@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 import nh3
 from django.utils.html import conditional_escape, format_html, format_html_join
@@ -11,6 +12,8 @@ from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 
+from reins.core.documents import load_json
+from reins.core.errors import Refusal
 from reins.core.ui.formats import NOTHING
 
 MAX_MARKDOWN = 100_000
@@ -49,6 +52,24 @@ def data(value: object, depth: int = 0) -> str:
             items = ((data(each, depth + 1),) for each in value)
             return format_html('<ul class="items">{}</ul>', format_html_join("", "<li>{}</li>", items))
     return format_html('<span class="literal">{}</span>', json.dumps(value, ensure_ascii=False, default=str))
+
+
+def _inline(value: object, *, nested: bool = False) -> str:
+    if isinstance(value, dict):
+        text = ", ".join(f"{key}: {_inline(each, nested=True)}" for key, each in value.items())
+    elif isinstance(value, list):
+        text = ", ".join(_inline(each, nested=True) for each in value)
+    else:
+        return value if isinstance(value, str) else json.dumps(value, default=str)
+    return f"({text})" if nested else text
+
+
+def gist(value: object) -> str:
+    """Data, or the text of a JSON object, on one line without the punctuation. Text that was cut short stays."""
+    if isinstance(value, str) and value.startswith("{"):
+        with suppress(Refusal):
+            return _inline(load_json(value))
+    return _inline(value)
 
 
 def diff(before: str, after: str) -> str:
