@@ -100,7 +100,9 @@ def _own_obstacles(version: AgentVersion, environment: str | None, member: Membe
             )
             yield Problem("model", message % {"model": model})
     yield from model_obstacles(version)
-    yield from above_parents(version)
+    # The wider budget holds in any case, so trying a version out need not wait for this to be tidied.
+    if environment is None or Environment(environment).needs_release:
+        yield from above_parents(version)
 
 
 def obstacles(version: AgentVersion, environment: str | None, member: Member | None) -> Iterator[Problem]:

@@ -75,6 +75,8 @@ class Actor:
         if not self.can(permission, on):
             holder = _("This key's scopes") if self.key and self.key.scopes else _("Your roles")
             message = _("%(holder)s do not allow you to %(do)s.") % {"holder": holder, "do": permission.label}
+            if permission == Permission.USE_AGENT and permission in self.ceiling:
+                message = _("This agent has not been shared with you. Ask whoever edits it.")
             raise Denied(message, permission=permission, subject=on)
 
     @property

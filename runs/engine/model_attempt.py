@@ -129,7 +129,7 @@ class Attempt:
             # Neither a provider that asks for patience nor a node that has little says that the model is down.
             hasty = spec.timeout_s < self.model.spec.timeout_s
             if error.transient and error.status != 429 and not (abort.triggered or hasty):
-                breaker.failed()
+                breaker.failed(retry=self.intent.attempt > 1)
             raise
         breaker.succeeded()
         return reply

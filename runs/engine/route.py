@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from agents.manifest import PinnedModel
 from agents.nodes import LlmNode
+from reins.core.limits import BREAKER_PATIENCE_SECONDS
 from runs.engine import events as e
 from runs.engine.plan import Fault, Plan
 from runs.engine.state import Step
@@ -84,9 +85,12 @@ class Route:
     def wait(self, model: PinnedModel, cause: e.Obstacle, seconds: float) -> bool:
         """Park the run. If the wait would be too long, fall back instead and answer False."""
         step, now, longest = self.step, time.time(), self.traffic(model).limits.wait_s
+        setting = " (`limits.wait_s`)"
+        if cause == "breaker" and longest > BREAKER_PATIENCE_SECONDS:
+            longest, setting = BREAKER_PATIENCE_SECONDS, ""
         since = step.chat.waiting_since or now
         if now + seconds > since + longest:
-            reason = f"{model.reference} {_OBSTACLES[cause]}, and a call waits at most {longest:g} s (`limits.wait_s`)."
+            reason = f"{model.reference} {_OBSTACLES[cause]}, and a call waits at most {longest:g} s{setting}."
             if not self.fall_back(cause, reason):
                 raise Fault("model", "transient", reason)
             return False

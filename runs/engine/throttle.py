@@ -35,15 +35,17 @@ def hindrance(plan: Plan, tool: PinnedTool, use: Use) -> e.ToolLimited | None:
     # The same for a plan that is made again, which then pays nothing more.
     holder = f"{plan.run.id.hex}.{use.call}.{use.starts}"
     now = time.time()
-    left = (use.limited_since or now) + tool.spec.max_wait_s - now
+    waited, longest = now - (use.limited_since or now), tool.spec.max_wait_s
     limit: e.Limit
     if wait := breaker(plan.run.tenant_id, tool, plan.run.environment).wait(holder):
         limit, wait = "breaker", min(wait, LONGEST_SLEEP_BEHIND_BREAKER)
+        longest = min(longest, limits.BREAKER_PATIENCE_SECONDS)
     elif wait := limits.wait_for(*_rates(plan, tool), holder=holder):
         limit = "rate_limit"
     else:
         return None
     # Calls that keep losing the race come back less often, so a crowd writes few events.
-    patient = max(wait, (tool.spec.max_wait_s - left) / 2) * random.uniform(1, 1.2)  # noqa: S311
+    left = longest - waited
+    patient = max(wait, waited / 2) * random.uniform(1, 1.2)  # noqa: S311
     retry_at = now + min(patient, left) if wait <= left else None
     return e.ToolLimited(call=use.call, limit=limit, since=use.limited_since or now, retry_at=retry_at)

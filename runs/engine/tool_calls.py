@@ -200,11 +200,14 @@ def _perform(
     began = time.monotonic()
     try:
         answer = tool.call(use.arguments, caller, timeout=timeout, abort=abort)
-        (breaker.failed if answer.status >= 500 else breaker.succeeded)()
+        if answer.status >= 500:
+            breaker.failed(retry=use.attempts > 1)
+        else:
+            breaker.succeeded()
         event = _judge(tool, use, answer)
     except (http.HttpError, SecretUnavailable) as error:
         if isinstance(error, http.HttpError) and error.transient and not isinstance(error, http.Aborted):
-            breaker.failed()
+            breaker.failed(retry=use.attempts > 1)
         sent = isinstance(error, http.HttpError) and error.sent
         event = unanswered(tool, use, str(error), sent=sent, transient=error.transient)
         misconfigured = isinstance(error, http.EgressRefused | SecretUnavailable) and not error.transient

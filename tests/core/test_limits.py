@@ -42,10 +42,11 @@ def test_slots_are_shared_kept_by_their_holder_and_expire(key):
 
 
 def test_a_breaker_opens_lets_one_probe_through_and_closes(key):
-    breaker, brief = Breaker(key, threshold=2), Breaker(key, threshold=2, pause=0.001)
+    breaker, brief = Breaker(key, threshold=2, pause=30), Breaker(key, threshold=2, pause=0.001)
     breaker.failed()
     breaker.succeeded()
     breaker.failed()
+    breaker.failed(retry=True)
     assert breaker.wait("a") == 0
     breaker.failed()
     assert breaker.wait("a") > 20

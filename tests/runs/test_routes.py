@@ -1,11 +1,13 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from agents.model_checks import model_obstacles
 from agents.models import AgentVersion
+from reins.core.limits import Breaker
 from tests.desk import ASK_REFUND, agent_document, lookup_document, model_document
 from tests.servers import Answer, ModelServer, Service, say
 from tests.tools.test_anthropic import message, text
@@ -31,7 +33,8 @@ def causes(desk, run):
     return [each["cause"] for each in data(desk, run, "route.fell_back")]
 
 
-def test_a_failing_model_is_retried_then_left_and_at_last_skipped(shop, open_desk, spare, instant_retries):
+def test_a_failing_model_is_retried_then_left_and_at_last_skipped(shop, open_desk, spare, instant_retries, monkeypatch):
+    monkeypatch.setattr("tools.llm.traffic.Breaker", partial(Breaker, threshold=2, pause=600))
     desk = open_desk(DOWN, agent={"fallbacks": ["spare"]})
     first, second, third = (desk.run() for _ in range(3))
     assert {run["status"] for run in (first, second, third)} == {"SUCCEEDED"}
@@ -48,7 +51,7 @@ def test_a_failing_model_is_retried_then_left_and_at_last_skipped(shop, open_des
     status = shop.owner.get(f"/models/{model}/status")
     assert (status["breaker"], [each["version"] for each in status["agents"]]) == ("open", ["support@1"])
     page = shop.owner.browser.get(f"/models/{model}").text
-    assert "5 failures in a row" in page
+    assert "2 failures in a row" in page
     assert "support@1" in page
 
 
@@ -127,11 +130,14 @@ def test_a_call_waits_for_a_free_slot(open_desk):
 def test_values_above_the_classification_are_masked_or_sent_elsewhere(open_desk, spare):
     words = f"Card {CARD}, mail ada@example.com"
     desk = open_desk(say("Noted"))
+    assert (desk.run(words)["status"], desk.told) == ("SUCCEEDED", words)
+    careful = {"classification": "confidential"}
+    desk = open_desk(say("Noted"), model=careful)
     run = desk.run(words)
     assert (CARD in desk.told, "ada@example.com" in desk.told) == (False, True)
     assert data(desk, run, "model.requested")[0]["masked"] == ["card"]
 
-    strict = open_desk(say("Noted"), model={"above_classification": "refuse"}, agent={"fallbacks": ["spare"]})
+    strict = open_desk(say("Noted"), model=careful | {"above_classification": "refuse"}, agent={"fallbacks": ["spare"]})
     assert causes(strict, strict.run(words)) == ["classification"]
     assert (strict.model.requests, CARD.encode() in spare.requests[0].body) == ([], True)
     assert causes(strict, strict.run("Hello")) == []
@@ -142,7 +148,7 @@ def test_thinking_goes_back_unchanged_after_an_approval(open_desk):
     use = {"type": "tool_use", "id": "t1", "name": "refund_order", "input": ASK_REFUND.calls[0][1]}
     answers = iter([message(thought, use, stop="tool_use"), message(text("Refunded."))])
     with Service(lambda request: next(answers)) as server:
-        desk = open_desk(model={"provider": "anthropic", "base_url": server.url})
+        desk = open_desk(model={"provider": "anthropic", "base_url": server.url, "classification": "confidential"})
         run = desk.run()
         desk.decide(run)
         assert desk.drive(run)["output"] == {"message": "Refunded."}
@@ -152,7 +158,7 @@ def test_thinking_goes_back_unchanged_after_an_approval(open_desk):
 def test_validation_names_models_that_do_not_suit_the_agent(shop):
     url = "http://127.0.0.1:9/v1"
     applied = shop.owner.apply(
-        model_document(url),
+        model_document(url, classification="confidential"),
         model_document(url, name="vectors", purpose="embedding", classification="restricted"),
         lookup_document(classification="restricted"),
         agent_document(tools=["lookup_order"], fallbacks=["vectors"], cache_s=60),

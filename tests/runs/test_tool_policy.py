@@ -127,8 +127,7 @@ def test_rules_and_classification_refuse_before_anyone_is_asked(open_desk):
 def test_a_card_number_goes_only_to_a_restricted_tool(open_desk):
     card = {"order_id": "4111 1111 1111 1111"}
     turns = call(("lookup_order", card)), call(("refund_order", REFUND | card))
-    restricted = {"classification": "restricted"}
-    desk = open_desk(*turns, say("."), lookup=restricted, model=restricted)
+    desk = open_desk(*turns, say("."), lookup={"classification": "restricted"})
     assert (desk.run()["approvals"], len(desk.service.requests), "a card number" in desk.told) == ([], 1, True)
 
 

@@ -76,7 +76,7 @@ class ModelSpec(Spec):
     thinking: Literal["adaptive"] | Annotated[int, Meta(ge=1024)] | None = None  # Anthropic's, in tokens
     prompt_cache: bool = True  # whether to send Anthropic's cache markers
     dimensions: Annotated[int, Meta(ge=1, le=16_000)] | None = None  # of an embedding, where the model offers a choice
-    classification: Classification = "confidential"
+    classification: Classification = "restricted"  # masking by default would corrupt what tools are sent
     above_classification: Literal["mask", "refuse"] = "mask"
     limits: Limits | None = None
     price: Price | None = None

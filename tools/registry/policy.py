@@ -37,7 +37,7 @@ class RateLimit(Spec):
 
 class Breaker(Spec):
     failures: Annotated[int, Meta(ge=1, le=1000)] = 10
-    open_s: Annotated[float, Meta(ge=0.1, le=3600)] = 30
+    open_s: Annotated[float, Meta(ge=0.1, le=3600)] = 5
 
 
 class ToolPolicy(Spec, kw_only=True):

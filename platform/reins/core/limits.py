@@ -141,7 +141,7 @@ return {tonumber(failures or 0), probe == ARGV[1] and 0 or left}
 _fail = Counter(
     _NOW
     + """
-if redis.call('HINCRBY', KEYS[1], 'failures', 1) >= tonumber(ARGV[1]) then
+if redis.call('HINCRBY', KEYS[1], 'failures', ARGV[3]) >= tonumber(ARGV[1]) then
   redis.call('HSET', KEYS[1], 'ends', string.format('%.0f', now + ARGV[2]))
   redis.call('HDEL', KEYS[1], 'probe')
 end
@@ -153,6 +153,10 @@ _reset = Counter("redis.call('DEL', KEYS[1])")
 _healthy_until: dict[str, float] = {}
 
 
+# Longer than this, a call would rather fail, and be continued later, than wait for a service that is down.
+BREAKER_PATIENCE_SECONDS = 15
+
+
 @dataclass(frozen=True)
 class BreakerState:
     state: Literal["closed", "open", "half_open"]
@@ -162,11 +166,11 @@ class BreakerState:
 
 @dataclass(frozen=True)
 class Breaker:
-    """Opens after `threshold` failures in a row. After `pause` seconds one call probes, and its outcome decides."""
+    """Opens after `threshold` failed calls in a row. After `pause` seconds one call probes, and its outcome decides."""
 
     key: str
-    threshold: int = 5
-    pause: float = 30
+    threshold: int = 10
+    pause: float = 5
 
     def wait(self, holder: str) -> float:
         """0 if the call may go, or else the seconds until the next probe. The probe's holder may ask again."""
@@ -179,9 +183,10 @@ class Breaker:
         _healthy_until[self.key] = 0 if failures else now + VIEW_SECONDS
         return max(int(left), 0) / 1_000_000
 
-    def failed(self) -> None:
+    def failed(self, *, retry: bool = False) -> None:
+        """A retry can fail as the probe, but adds nothing to the count: a few bad requests are no outage."""
         _healthy_until[self.key] = 0
-        _fail(self.key, self.threshold, _micro(self.pause))
+        _fail(self.key, self.threshold, _micro(self.pause), int(not retry))
 
     def succeeded(self) -> None:
         if not _healthy_until.get(self.key):

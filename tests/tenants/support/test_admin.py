@@ -35,6 +35,7 @@ def test_no_library_adds_to_the_admin():
         "tools",
         "agents",
         "runs",
+        "evals",
     }
 
 
