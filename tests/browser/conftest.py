@@ -53,4 +53,5 @@ def visit(browser):
     yield open_page
     for context in contexts:
         context.close()
-    assert not faults
+    # A browser fetches the icon when it likes, which may be after the test's server has stopped.
+    assert not [fault for fault in faults if not ("CONNECTION_REFUSED" in fault and "logo.svg" in fault)]

@@ -67,7 +67,7 @@ def test_the_api_browser_makes_a_call(people, address, visit):  # noqa: F811
     page.locator(".auth-container input").fill(people[0].owner.key)
     page.locator(".auth-container .authorize").click()
     page.locator(".auth-container .btn-done").click()
-    page.locator('[data-path="/api/v1/quota"]').click()
+    page.locator('[data-path="/api/v1/agents"]').first.click()  # only the calls in view are drawn
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
-    expect(page.locator(".live-responses-table")).to_contain_text("requests_per_second")
+    expect(page.locator(".live-responses-table")).to_contain_text('"results"')

@@ -145,13 +145,15 @@ def text(response):
 def test_an_outsider_finds_nothing_and_learns_no_name(victim, rival, caplog):
     caplog.set_level(logging.DEBUG)
     outsider, wrong, tried = rival.person("outsider", "owner", "auditor"), [], 0
-    for route in routes():
-        for row in victim.rows(route, invent=True) if route.names_a_row else [victim.real[Project]]:
-            for method in route.methods if route.names_a_row else ["GET"]:
-                response = attempt(outsider, route, method, route.path(row))
-                tried += 1
-                if CANARY in text(response) or (route.names_a_row and response.status_code != 404):
-                    wrong.append((method, route.pattern, response.status_code))
+    with transaction.atomic():  # invented rows make no sense to anything else
+        for route in routes():
+            for row in victim.rows(route, invent=True) if route.names_a_row else [victim.real[Project]]:
+                for method in route.methods if route.names_a_row else ["GET"]:
+                    response = attempt(outsider, route, method, route.path(row))
+                    tried += 1
+                    if CANARY in text(response) or (route.names_a_row and response.status_code != 404):
+                        wrong.append((method, route.pattern, response.status_code))
+        transaction.set_rollback(True)
     assert wrong == []
     assert tried > 100
     assert CANARY not in caplog.text

@@ -26,4 +26,4 @@ def test_presets_tick_the_boxes_and_the_dialog_reopens_on_what_is_shared(visit, 
         page.wait_for_load_state()
         page.get_by_role("button", name="Change").click()
         ticked = page.locator("[name=permissions]:checked").all()
-        assert [box.get_attribute("value") for box in ticked] == ["view_agent", "view_runs"]
+        assert [box.get_attribute("value") for box in ticked] == ["view_agent", "view_runs", "view_knowledge"]
