@@ -48,12 +48,12 @@ class Home(TemplatePage):
         }
 
     def _agents(self) -> list[tuple[Agent, str]]:
-        """Those that the actor can talk to, each with its description."""
+        """Those that the actor can talk to, oldest first, each with its description."""
         usable = Q(pk__in=())
         for environment in Environment.values:
             usable |= Q(environment=environment) & self.actor.may(permission_to_run(environment), path="agent__")
         deployments = Deployment.objects.filter(usable).select_related("agent", "version")
-        firsts = deployments.order_by("agent__name", "environment").distinct("agent__name")[:MOST_AGENTS]
+        firsts = deployments.order_by("agent_id", "environment").distinct("agent_id")[:MOST_AGENTS]
         return [(each.agent, each.version.spec.description) for each in firsts]
 
     def _today(self) -> dict[str, Any]:

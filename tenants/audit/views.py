@@ -22,7 +22,19 @@ from tenants.pages import ListPage, Page, TemplatePage
 from tenants.roles import Permission
 
 # What the receipt's own layout shows. Anything else in it is listed below that.
-_RECEIPT = ("message", "end_user", "agent", "tool", "call", "arguments", "hash", "approvers", "evidence", "result")
+_RECEIPT = (
+    "message",
+    "end_user",
+    "agent",
+    "tool",
+    "call",
+    "arguments",
+    "hash",
+    "approvers",
+    "evidence",
+    "result",
+    "release",
+)
 
 
 class AuditLog(ListPage):

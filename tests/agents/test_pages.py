@@ -244,3 +244,14 @@ def test_someone_who_may_only_use_an_agent_sees_its_release_and_its_chat(shop, b
     for path in ("/agents", f"{agent}/chat"):
         assert "Unreleased plans" in shop.builder.browser.get(path).text
         assert "Unreleased plans" not in shop.user.browser.get(path).text
+
+
+def test_the_memory_switch_keeps_a_policy_and_turns_it_off_and_on(shop, agent):
+    def save(**changes):
+        shop.builder.browser.post(f"{agent}/edit", as_shown(shop.builder, f"{agent}/edit") | changes)
+        return newest(shop.builder, agent)["document"].get("memory")
+
+    shop.builder.apply(AGENT | {"memory": {"days": 7}})
+    assert save(prompt="Changed.")["days"] == 7
+    assert save(remembers="") is None
+    assert "preference" in save(remembers="on")["kinds"]
