@@ -1,7 +1,7 @@
 """A model's opinion of an answer. It sees only masked text, and has no tools."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 
 import msgspec
@@ -18,8 +18,9 @@ from tenants.budgets.models import Kind
 from tenants.support import egress
 from tools.llm import gateway, pricing
 from tools.llm.credentials import key_for
-from tools.llm.messages import ModelError, Prompt, Usage, User
+from tools.llm.messages import ModelError, Prompt, User
 from tools.llm.models import ModelVersion
+from tools.llm.paying import Bill
 from tools.llm.screening import Screen
 
 LONGEST_ANSWER = 20_000
@@ -50,7 +51,6 @@ class Ruling(msgspec.Struct):
 class Opinion:
     passed: bool | None = None
     reason: str = ""  # or why there is no opinion
-    usage: Usage = field(default_factory=Usage)
     cost_usd: Decimal = Decimal(0)
     transient: bool = False
 
@@ -66,31 +66,31 @@ def _read(text: str, seal: str) -> tuple[bool | None, str]:
     return ruling.passed, summary(ruling.reason, 500)
 
 
-def ask(model: ModelVersion, environment: str, criterion: str, request: str, answer: str) -> Opinion:
+def ask(
+    model: ModelVersion, payer: ledger.Payer, environment: str, criterion: str, request: str, answer: str
+) -> Opinion:
     """Outside any transaction."""
     if len(answer) > LONGEST_ANSWER:
         return Opinion(reason=_("It reads answers of up to 20,000 characters."))
     tenant, spec, seal = model.tenant, model.spec, "".join(secrets.choice("bcdfghjkmnpqrstv") for _each in range(10))
     material = msgspec.json.encode({"request": request[:LONGEST_ANSWER], "answer": answer}).decode()
     prompt = Prompt(INSTRUCTIONS.format(criterion=criterion, seal=seal), [User(material)], output_schema=SCHEMA)
+    bill = Bill(model, Kind.MODEL, payer, node="(judge)")
     try:
         key = key_for(tenant.pk, spec, environment, since=timezone.now(), epoch=tenant.epoch)
         allow = egress.allowed(tenant.pk, tenant.epoch)
-        reply = gateway.complete(spec, Screen(spec).prompt(prompt, set()), api_key=key, allow=allow)
-        opinion = Opinion(*_read(reply.message.text, seal), reply.usage)
+        prompt = Screen(spec).prompt(prompt, set())
+        with bill.reserving(pricing.bound(spec, prompt)):
+            reply = gateway.complete(spec, prompt, api_key=key, allow=allow)
+            bill.usage = reply.usage
     except ModelError as error:
-        usage = error.usage or (pricing.bound(spec, prompt) if error.billable else Usage())
-        opinion = Opinion(None, summary(str(error), 500), usage, transient=error.transient)
-    if price := pricing.price_of(spec):
-        opinion.cost_usd = pricing.cost(price, opinion.usage).quantize(Decimal("1e-12"))
-    return opinion
+        return Opinion(None, summary(str(error), 500), bill.cost_usd, transient=error.transient)
+    return Opinion(*_read(reply.message.text, seal), bill.cost_usd)
 
 
-def charge(evaluation: Evaluation, opinion: Opinion) -> None:
-    model, agent, usage = evaluation.judge, evaluation.agent, opinion.usage
-    if model is None:
-        return
-    payer = ledger.Payer(
+def payer_of(evaluation: Evaluation) -> ledger.Payer:
+    agent = evaluation.agent
+    return ledger.Payer(
         project_id=agent.project_id,
         project=str(agent.project or ""),
         agent_id=agent.pk,
@@ -99,17 +99,6 @@ def charge(evaluation: Evaluation, opinion: Opinion) -> None:
         version=str(evaluation.version),
         user=evaluation.requester.name,
         user_key=str(evaluation.requester_id),
-    )
-    ledger.charge(
-        Kind.MODEL,
-        str(model),
-        node="(judge)",
-        cost_usd=opinion.cost_usd,
-        input_tokens=usage.input_tokens,
-        output_tokens=usage.output_tokens,
-        price_version=pricing.price_version(model.spec, str(model)),
-        estimated=usage.estimated,
-        payer=payer,
     )
 
 

@@ -59,10 +59,10 @@ def _judge(trial: Trial, run: Run, answer: str) -> list[Miss]:
         request = as_text(run.events.get(seq=1).data["input"])
         if reason := validation.disabled(model, switches.reasons()):
             raise Unscorable(reason)
-    opinion = judge.ask(model, ENVIRONMENT, trial.criterion, request, answer)
+        payer = judge.payer_of(trial.evaluation)
+    opinion = judge.ask(model, payer, ENVIRONMENT, trial.criterion, request, answer)
     with briefly(), tenant_scope(trial.tenant_id):
         Trial.objects.filter(pk=trial.pk).update(judge_cost_usd=F("judge_cost_usd") + opinion.cost_usd)
-        judge.charge(trial.evaluation, opinion)
     if opinion.transient and trial.claims < MOST_CLAIMS:
         raise Later
     if opinion.passed is None:

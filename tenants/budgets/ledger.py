@@ -69,7 +69,7 @@ def charge(
     payer: Payer | None = None,
     once: UUID | None = None,
 ) -> None:
-    """Record what has been used. It counts in the budgets, but is never refused.
+    """Record what has been used. It counts in the budgets, but is never refused: a model call uses `holds`.
 
     Call it in a tenant's scope and last in a short transaction: the tenant's steps wait until that ends.
     A charge with the same `once` is booked only the first time. Storage is priced here, as one day's.

@@ -178,7 +178,7 @@ class Line(Attributed):
 
 
 class Reservation(Attributed):
-    """The most that a model call under way can use."""
+    """The most that a model call under way can use. For one outside a step, see `holds`."""
 
     pk = models.CompositePrimaryKey("tenant", "run_id", "call")
     run_id = models.UUIDField()

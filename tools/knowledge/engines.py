@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -22,6 +21,7 @@ from tools.llm import gateway, pricing
 from tools.llm.credentials import key_for
 from tools.llm.messages import ModelError, Usage
 from tools.llm.models import ModelVersion
+from tools.llm.paying import Bill
 from tools.registry.models import Switch
 
 MOST_DIMENSIONS = 4096
@@ -47,7 +47,7 @@ def _unit(vector: Any) -> Any:
 
 @dataclass(frozen=True)
 class Engines:
-    """Each call raises `Unavailable` if its model fails."""
+    """Each call raises `Unavailable` if its model fails or a budget refuses it."""
 
     tenant_id: UUID
     spec: KnowledgeSpec
@@ -61,7 +61,8 @@ class Engines:
             return [None] * len(texts)
         if engine.model:
             whole = [f"{heading}\n{text}".strip() for heading, text in texts]
-            return list(map(_unit, self._call(engine.model, Kind.EMBEDDING, partial(gateway.embed, texts=whole))))
+            call = partial(gateway.embed, texts=whole)
+            return list(map(_unit, self._call(engine.model, Kind.EMBEDDING, pricing.bound_of_texts(whole), call)))
         name = str(engine)
         # The built-in model reads English. Its vectors for Chinese are noise, which would spoil good keyword hits.
         known = [name != local.DEFAULT or terms.is_latin(text) for _heading, text in texts]
@@ -72,34 +73,22 @@ class Engines:
 
     def rerank(self, engine: Engine, query: str, texts: list[str]) -> list[float]:
         if engine.model:
-            return self._call(engine.model, Kind.RERANK, partial(gateway.rerank, query=query, documents=texts))
+            call = partial(gateway.rerank, query=query, documents=texts)
+            return self._call(engine.model, Kind.RERANK, pricing.bound_of_texts(texts, query), call)
         return local.rerank(str(engine), query, texts)
 
-    def _call(self, reference: str, kind: str, call: Callable[..., tuple[list[Any], Usage]]) -> list[Any]:
+    def _call(self, reference: str, kind: str, bound: Usage, call: Callable[..., tuple[list[Any], Usage]]) -> list[Any]:
         with briefly(), tenant_scope(self.tenant_id):
             version = ModelVersion.find(ModelVersion.objects.all(), reference)
             epoch = Tenant.objects.get(pk=self.tenant_id).epoch
             if version is None or Switch.objects.filter(subject_id__in=[version.resource_id, self.tenant_id]).exists():
                 raise Unavailable(f"The model {reference} is switched off.")
+        bill = Bill(version, kind, self.payer or ledger.Payer())
         try:
             key = key_for(self.tenant_id, version.spec, self.environment, since=timezone.now(), epoch=epoch)
-            answer, usage = call(version.spec, api_key=key, allow=egress.allowed(self.tenant_id, epoch))
+            allow = egress.allowed(self.tenant_id, epoch)
+            with bill.reserving(bound):
+                answer, bill.usage = call(version.spec, api_key=key, allow=allow)
         except ModelError as error:
-            if error.usage:
-                self._charge(version, kind, error.usage)
             raise Unavailable(f"The model {reference} failed: {error}", transient=error.transient) from None
-        self._charge(version, kind, usage)
         return answer
-
-    def _charge(self, version: ModelVersion, kind: str, usage: Usage) -> None:
-        price = pricing.price_of(version.spec)
-        with briefly(), tenant_scope(self.tenant_id):
-            ledger.charge(
-                kind,
-                str(version),
-                cost_usd=pricing.cost(price, usage) if price else Decimal(0),
-                input_tokens=usage.input_tokens,
-                price_version=pricing.price_version(version.spec, str(version)),
-                estimated=usage.estimated,
-                payer=self.payer,
-            )

@@ -16,7 +16,7 @@ from reins.core.limits import Rate, wait_for
 from tenants.acting import acting, action
 from tenants.actors import Actor
 from tenants.audit.log import record
-from tenants.budgets import ledger
+from tenants.budgets.ledger import Payer
 from tenants.budgets.models import Kind
 from tenants.roles import Permission
 from tenants.support import egress
@@ -24,6 +24,7 @@ from tools.llm import gateway, pricing
 from tools.llm.credentials import key_for
 from tools.llm.messages import ModelError, Prompt, Usage, User
 from tools.llm.models import ModelVersion
+from tools.llm.paying import Bill
 from tools.llm.traffic import Traffic
 
 TESTS_PER_MINUTE = 10
@@ -59,16 +60,6 @@ def try_connection(version: ModelVersion, environment: str, then: Callable[[Verd
             Traffic(actor.tenant.pk, resource.name, version.spec).breaker.succeeded()
         with acting(actor):
             record(actor, "model.tested", resource, version=version.number, ok=verdict.ok, error=verdict.error)
-            ledger.charge(
-                Kind.TEST,
-                str(version),
-                cost_usd=verdict.cost_usd,
-                input_tokens=verdict.usage.input_tokens,
-                output_tokens=verdict.usage.output_tokens,
-                price_version=pricing.price_version(version.spec, str(version)),
-                estimated=verdict.usage.estimated,
-                payer=ledger.Payer.of(actor),
-            )
         then(verdict)
 
     transaction.on_commit(perform)
@@ -77,22 +68,21 @@ def try_connection(version: ModelVersion, environment: str, then: Callable[[Verd
 def _try(version: ModelVersion, environment: str, actor: Actor) -> Verdict:
     tenant, spec, began = actor.tenant, version.spec, time.monotonic()
     small = msgspec.structs.replace(spec, max_output_tokens=min(spec.max_output_tokens, _OUTPUT_TOKENS), thinking=None)
-    verdict = Verdict(served_by=spec.model)
+    verdict, bill = Verdict(served_by=spec.model), Bill(version, Kind.TEST, Payer.of(actor))
+    bound = pricing.bound(small, _PROMPT) if spec.purpose == "chat" else pricing.bound_of_texts(["OK"], "OK")
     try:
         key = key_for(tenant.pk, spec, environment, since=timezone.now(), epoch=tenant.epoch)
         allow = egress.allowed(tenant.pk, tenant.epoch)
-        if spec.purpose == "embedding":
-            verdict.usage = gateway.embed(spec, ["OK"], api_key=key, allow=allow)[1]
-        elif spec.purpose == "rerank":
-            verdict.usage = gateway.rerank(spec, "OK", ["OK"], api_key=key, allow=allow)[1]
-        else:
-            reply = gateway.complete(small, _PROMPT, api_key=key, allow=allow)
-            verdict.usage, verdict.served_by = reply.usage, reply.model
+        with bill.reserving(bound):
+            if spec.purpose == "embedding":
+                bill.usage = gateway.embed(spec, ["OK"], api_key=key, allow=allow)[1]
+            elif spec.purpose == "rerank":
+                bill.usage = gateway.rerank(spec, "OK", ["OK"], api_key=key, allow=allow)[1]
+            else:
+                reply = gateway.complete(small, _PROMPT, api_key=key, allow=allow)
+                bill.usage, verdict.served_by = reply.usage, reply.model
     except ModelError as error:
-        verdict = Verdict(
-            str(error), usage=error.usage or (pricing.bound(small, _PROMPT) if error.billable else Usage())
-        )
+        verdict = Verdict(str(error))
     verdict.duration_ms = round((time.monotonic() - began) * 1000)
-    if price := pricing.price_of(spec):
-        verdict.cost_usd = pricing.cost(price, verdict.usage).quantize(Decimal("1e-12"))
+    verdict.usage, verdict.cost_usd = bill.usage, bill.cost_usd
     return verdict

@@ -103,6 +103,12 @@ def bound(spec: ModelSpec, prompt: Prompt) -> Usage:
     return Usage(_size(prompt) + overhead, spec.max_output_tokens, estimated=True)
 
 
+def bound_of_texts(texts: Iterable[str], query: str | None = None) -> Usage:
+    """The most that embedding them can use, or reranking them for `query`, which may put each pair in a template."""
+    each = _PER_ITEM if query is None else _PER_CALL + len(query.encode(errors="replace"))
+    return Usage(sum(len(text.encode(errors="replace")) + each for text in texts), estimated=True)
+
+
 def reservation(price: Price, bound: Usage) -> Decimal:
     """What `bound` costs if every input token has the dearest rate."""
     reachable = [price, *(tier.price for tier in price.tiers if bound.input_tokens > tier.above)]

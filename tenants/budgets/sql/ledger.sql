@@ -71,6 +71,60 @@ BEGIN
     RETURN c;
 END $$;
 
+-- Reserves for a call outside a step, or else returns the limits in its way. See tenants.budgets.holds.
+CREATE OR REPLACE FUNCTION reins_hold(held jsonb, limits jsonb) RETURNS TABLE (place integer, is_spent boolean)
+LANGUAGE plpgsql AS $$
+DECLARE
+    r budgets_reservation := jsonb_populate_record(NULL::budgets_reservation, held);
+    refused boolean := false;
+    usd_left numeric;
+    tokens_left bigint;
+    c budgets_counter;
+BEGIN
+    r.tenant_id := reins_tenant();
+    r.day := (now() AT TIME ZONE 'UTC')::date;
+    PERFORM reins_lock_ledger(r.tenant_id);
+    FOR i IN 0 .. jsonb_array_length(limits) - 1 LOOP
+        c := reins_counter((limits->i->>'target')::uuid, limits->i->>'period');
+        usd_left := (limits->i->>'usd')::numeric - c.spent_usd;
+        tokens_left := (limits->i->>'tokens')::bigint - c.spent_tokens;
+        IF (r.usd > 0 AND r.usd + c.reserved_usd > usd_left) OR r.tokens + c.reserved_tokens > tokens_left THEN
+            refused := true;
+            place := i;
+            is_spent := ((r.usd > 0 AND r.usd > usd_left) OR r.tokens > tokens_left) IS TRUE;
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+    IF NOT refused THEN
+        INSERT INTO budgets_reservation SELECT r.*;
+        UPDATE budgets_counter SET reserved_usd = reserved_usd + r.usd, reserved_tokens = reserved_tokens + r.tokens
+        WHERE target_id IN (r.tenant_id, r.project_id, r.agent_id, r.version_id) AND ends >= r.day AND starts <= r.day;
+    END IF;
+END $$;
+
+-- Whoever deletes the hold books its line, so a call is booked once though the scheduler may take it for lost.
+CREATE OR REPLACE FUNCTION reins_settle(hold uuid, line jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    l budgets_line := jsonb_populate_record(NULL::budgets_line, line);
+    r budgets_reservation;
+BEGIN
+    PERFORM reins_lock_ledger(reins_tenant());
+    DELETE FROM budgets_reservation WHERE run_id = hold AND call < 0 RETURNING * INTO r;
+    IF FOUND THEN
+        l.tenant_id := r.tenant_id;
+        l.day := r.day;
+        l.node := r.node;
+        l.subject := r.subject;
+        PERFORM reins_book(l, r.usd, r.tokens);
+    END IF;
+END $$;
+
+-- Cross-tenant: where a call outside a step is under way, or was lost.
+CREATE OR REPLACE FUNCTION reins_tenants_holding() RETURNS SETOF uuid
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = public, pg_temp AS $$
+    SELECT DISTINCT tenant_id FROM budgets_reservation WHERE call < 0;
+$$;
+
 -- Cross-tenant: where a budget may have passed its threshold.
 CREATE OR REPLACE FUNCTION reins_tenants_spending() RETURNS SETOF tenants_tenant
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = public, pg_temp AS $$
