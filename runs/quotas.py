@@ -6,7 +6,7 @@ A count shows how much room is left. That many tickets go into Valkey, and the n
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,7 +14,7 @@ from reins.core import valkey
 from reins.core.db.scope import rows
 from reins.core.errors import TooMany
 from reins.core.limits import Counter
-from runs.models import Run, Status
+from runs.models import REHEARSAL, Run, Status
 from tenants.models import Tenant
 from tenants.support.quotas import quota_of
 
@@ -50,17 +50,20 @@ def _has_room(key: str, counted: QuerySet[Run], most: int, *, stays_full: int) -
     return room > 0
 
 
-def admit_run(tenant: Tenant) -> None:
-    """Call in the transaction that creates the run."""
+def admit_run(tenant: Tenant, *, rehearsal: bool = False) -> None:
+    """Call in the transaction that creates the run. Rehearsals have the same quotas, counted apart."""
     quota, now = quota_of(tenant), timezone.now()
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    key = valkey.name(tenant.pk, "room", tenant.epoch)
-    today = Run.objects.filter(pk__gte=first_id_at(midnight))
+    key = valkey.name(tenant.pk, "rehearsal-room" if rehearsal else "room", tenant.epoch)
+    rehearsed = Q(metadata__has_key=REHEARSAL)
+    runs = Run.objects.filter(rehearsed if rehearsal else ~rehearsed)
+    names = {"runs": _("rehearsals") if rehearsal else _("runs")}
+    today = runs.filter(pk__gte=first_id_at(midnight))
     if not _has_room(f"{key}.{now:%F}", today, quota.runs_per_day, stays_full=600):
-        message = _("This tenant may start %(most)d runs a day (UTC). Ask a platform operator for more.")
+        message = _("This tenant may start %(most)d %(runs)s a day (UTC). Ask a platform operator for more.")
         tomorrow = midnight + timedelta(days=1)
-        raise TooMany(message % {"most": quota.runs_per_day}, retry_after=(tomorrow - now).total_seconds())
-    working = Run.objects.filter(wake_at__isnull=False, status__in=IN_PROGRESS)
+        raise TooMany(message % (names | {"most": quota.runs_per_day}), retry_after=(tomorrow - now).total_seconds())
+    working = runs.filter(wake_at__isnull=False, status__in=IN_PROGRESS)
     if not _has_room(key, working, quota.runs_in_progress, stays_full=1):
-        message = _("This tenant may have %(most)d runs in progress. Try again when some have ended.")
-        raise TooMany(message % {"most": quota.runs_in_progress}, retry_after=1)
+        message = _("This tenant may have %(most)d %(runs)s in progress. Try again when some have ended.")
+        raise TooMany(message % (names | {"most": quota.runs_in_progress}), retry_after=1)

@@ -40,7 +40,7 @@ def _open(run: Run, started: e.RunStarted, script: Script, purpose: str, *, batc
     started.rehearsal = msgspec.to_builtins(script)
     if len(canonical([started.input, started.rehearsal])) > MAX_INPUT_BYTES:
         raise TooLarge(_("input: A rehearsal's input and given results may be at most 1 MB together."))
-    admit_run(actor.tenant)
+    admit_run(actor.tenant, rehearsal=True)
     run.metadata = {REHEARSAL: str(purpose)}  # shown wherever the run is, and inherited by the agents that it calls
     inbox.open_run(run, started)
     settings = msgspec.to_builtins(msgspec.structs.replace(script, results=[], answers=[]))
