@@ -10,7 +10,7 @@ from agents.actions import require_not_retired
 from agents.models import AgentVersion, Deployment, WriteGrant
 from evals.evaluations.verdicts import passed_for
 from evals.gates.resolving import resolve
-from evals.releases import moves, powers
+from evals.releases import authorship, moves, powers
 from evals.releases.models import UNDER_WAY, Kind, Release, Status
 from evals.releases.notices import tell_operators
 from evals.releases.rule import may_begin
@@ -178,6 +178,7 @@ def approve(release: Release, *, actor: Actor) -> Release:
     _require_status(release, Status.PENDING)
     if problems := in_the_way(release):
         raise NotReady(*problems)
+    wrote = authorship.require_impartial(release, actor)
     needs = write_grants.lacking(release.version)
     for need in needs:
         actor.require(Permission.APPROVE_TOOLS, need.tool_version.resource)
@@ -186,10 +187,15 @@ def approve(release: Release, *, actor: Actor) -> Release:
     moves.update(release, approver=actor.member, approved_at=now, is_watched=is_standard and bool(release.previous_id))
     moves.restate(release.version, State.APPROVED, State.DRAFT, State.TESTING, State.DEPRECATED)
     details = {"hash": release.hash, "grants": [str(need.tool_version) for need in needs], "self_decided": alone}
+    note = ""
+    if wrote:
+        details["approver_wrote"] = wrote
+        note = _("The approver wrote %(versions)s, which this version calls.") % {"versions": ", ".join(wrote)}
     if is_standard:
-        record(actor, "release.approved", release, evaluation=release.evaluation_id, **details)
+        record(actor, "release.approved", release, evaluation=release.evaluation_id, reason=note, **details)
     else:
-        record(actor, "release.overridden", release, owner=str(release.requester), reason=release.reason, **details)
+        reason = f"{release.reason} {note}".strip()
+        record(actor, "release.overridden", release, owner=str(release.requester), reason=reason, **details)
         subject = _("Emergency override: %(release)s is live without passing its gate") % {"release": release}
         tell_operators(subject, f"{release.requester}, {actor.name}: {release.reason}", release.get_absolute_url())
     moves.enter(release, 0 if may_begin(release.stages, 0, now) else -1, actor)

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from agents import write_grants
 from agents.api import AgentVersionSerializer, OrderedSerializer
 from agents.models import AgentVersion
-from evals.releases import actions, drift, powers, reports
+from evals.releases import actions, authorship, drift, powers, reports
 from evals.releases.models import DriftCheck, Kind, Release, Status
 from evals.releases.tables import ReleaseFilter
 from reins.core.api import Body
@@ -62,6 +62,7 @@ class WholeReleaseSerializer(ReleaseSerializer):
     new_powers = serializers.SerializerMethodField()
     looser_approvals = serializers.SerializerMethodField()
     grants = serializers.SerializerMethodField(help_text="The write tools that approving would grant.")
+    approver_wrote = serializers.SerializerMethodField(help_text="The called agents' versions that its approver wrote.")
 
     @extend_schema_field(ReleaseStageSerializer(many=True))
     def get_stages(self, release: Release) -> Any:
@@ -76,6 +77,9 @@ class WholeReleaseSerializer(ReleaseSerializer):
 
     def get_looser_approvals(self, release: Release) -> list[str]:
         return list(powers.loosened(release.version, release.previous))
+
+    def get_approver_wrote(self, release: Release) -> list[str]:
+        return authorship.written_by_approver(release)
 
     def get_grants(self, release: Release) -> list[str]:
         needs = write_grants.lacking(release.version) if release.status == Status.PENDING else []
