@@ -5,14 +5,14 @@ from decimal import Decimal
 from typing import Any
 from uuid import uuid5
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from agents.budget import StepLimit
 from reins.core.masking import summary
 from runs.engine import events as e
 from runs.engine.plan import Plan
 from runs.engine.terms import REFUSAL, Terms, terms_of, times_refused
-from tenants.budgets.ledger import Entry
+from tenants.budgets.ledger import Entry, Payer
 from tenants.models.base import data_key
 
 DECISIONS = ("approval.granted", "approval.rejected", "approval.endorsed")
@@ -88,13 +88,14 @@ def _lines(plan: Plan, terms: Terms) -> Iterator[tuple[Entry, int | None]]:
         yield entry, None
 
 
-def _payer(plan: Plan, terms: Terms) -> dict[str, Any]:
+def payer_of(plan: Plan) -> Payer:
     run, started = plan.run, plan.state.started
     user, key = started.by, str(run.requester_id)
-    if started.end_user:
+    if started.rehearsal and started.rehearsal.get("purpose") == "shadow":
+        user, key = "(shadow)", "shadow"  # whoever's request it copies did not ask for it
+    elif started.end_user:
         user, key = summary(started.end_user), data_key(run.tenant_id).digest(started.end_user.encode())
-    ours = {"tenant_id": run.tenant_id, "run_id": run.id, "environment": run.environment, "user": user, "user_key": key}
-    return asdict(terms.payer) | ours
+    return replace(terms_of(plan).payer, run_id=run.id, environment=run.environment, user=user, user_key=key)
 
 
 def _limits(plan: Plan, terms: Terms, *, calling: bool, checking: bool) -> Iterator[dict[str, Any]]:
@@ -130,7 +131,7 @@ def effects(plan: Plan) -> object | None:
         for each in requests
     ]
     return {
-        "payer": _payer(plan, terms),
+        "payer": asdict(payer_of(plan)) | {"tenant_id": plan.run.tenant_id},
         "lines": lines,
         "reservations": reservations,
         "limits": limits,

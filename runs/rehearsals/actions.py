@@ -37,7 +37,7 @@ def _member(actor: Actor) -> Member:
 
 
 def _open(run: Run, started: e.RunStarted, script: Script, purpose: str, *, batch: bool, actor: Actor) -> Run:
-    started.rehearsal = msgspec.to_builtins(script)
+    started.rehearsal = msgspec.to_builtins(script) | {"purpose": str(purpose)}
     if len(canonical([started.input, started.rehearsal])) > MAX_INPUT_BYTES:
         raise TooLarge(_("input: A rehearsal's input and given results may be at most 1 MB together."))
     admit_run(actor.tenant, rehearsal=True)
