@@ -144,8 +144,10 @@ def redactor_for(manifest: Manifest, history: History) -> Redactor:
 
 
 def history_before(source: Run) -> History:
+    """As the source would read it now: a document that has since been closed to its requester is withdrawn."""
+    reader = ("tenant_id", "version_id", "requester_id", "environment")
     fields = dict.fromkeys(Claim.__struct_fields__) | {
-        name: getattr(source, name) for name in ("tenant_id", "conversation_id", "follows", "created_at")
+        name: getattr(source, name) for name in (*reader, "conversation_id", "follows", "created_at")
     }
     return history_of(Claim(**fields))  # type: ignore[arg-type]
 

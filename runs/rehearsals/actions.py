@@ -36,7 +36,17 @@ def _member(actor: Actor) -> Member:
     return actor.member
 
 
+def _would_lay_bare(run: Run, source_id: UUID) -> bool:
+    """The source's earlier turns may quote documents, which a version with no knowledge would repeat in its trace."""
+    if manifest_of(run.tenant_id, run.version_id).draws_on_knowledge:
+        return False
+    source = Run.objects.get(pk=source_id)
+    return source.follows and manifest_of(run.tenant_id, source.version_id).draws_on_knowledge
+
+
 def _open(run: Run, started: e.RunStarted, script: Script, purpose: str, *, batch: bool, actor: Actor) -> Run:
+    if script.source and _would_lay_bare(run, script.source):
+        script = msgspec.structs.replace(script, masked=True)
     started.rehearsal = msgspec.to_builtins(script) | {"purpose": str(purpose)}
     if len(canonical([started.input, started.rehearsal])) > MAX_INPUT_BYTES:
         raise TooLarge(_("input: A rehearsal's input and given results may be at most 1 MB together."))

@@ -1,7 +1,12 @@
 """A replay shows no more of its source than the source's own record does."""
 
+from uuid import UUID
+
+from agents.models import AgentVersion
+from runs.engine.script import Script
+from runs.rehearsals.actions import rehearse
 from tests.runs.test_citations import SEARCH, STAFF, seen_by
-from tests.runs.test_rehearsals import draft, replay
+from tests.runs.test_rehearsals import draft, finish, replay
 from tests.servers import say
 from tests.tools.knowledge.library import Library
 
@@ -23,6 +28,30 @@ def test_a_replay_keeps_a_restricted_document_from_those_who_may_not_read_it(sho
     own = replay(desk, run, by=shop.owner, version_id=changed, from_seq=desk.row(run).seq)
     assert desk.types(own).count("model.called") == 2
     assert "zlotys" not in seen_by(shop.owner, desk, own)
+
+
+def test_a_replay_of_a_later_turn_has_its_history_until_the_document_is_revoked(shop, open_desk):
+    library = Library(shop)
+    library.add({"staff-notes.md": STAFF}, people=[shop.builder.email])
+    library.publish()
+    turns = SEARCH, say("It is ninety zlotys [S1]."), *[say("As I said, ninety zlotys.")] * 4
+    desk = open_desk(*turns, agent={"knowledge": ["policies"]})
+    later = desk.run("Pardon?", conversation_id=desk.run()["conversation_id"])
+    exact = replay(desk, later, by=shop.owner)
+    assert exact["verdict"]["outcome"] == "same"
+    assert "zlotys" not in seen_by(shop.owner, desk, exact)
+
+    def is_told(**changes):
+        version, calls = draft(desk, prompt="Be curt.", **changes), len(desk.model.requests)
+        with shop.scope():
+            version, script = AgentVersion.objects.get(pk=version), Script(source=UUID(later["id"]))
+            rehearse(version, "dev", {"message": "Pardon?"}, script, purpose="shadow", actor=shop.system)
+        finish(desk)
+        return b"zlotys" in desk.model.requests[calls].body
+
+    assert (is_told(knowledge=["policies"]), is_told()) == (True, False)
+    shop.builder.post(f"{library.document('staff-notes.md')}/revoke")
+    assert not is_told(knowledge=["policies"])
 
 
 def test_erasure_leaves_which_documents_were_used_and_which_runs_were_rehearsed(shop, open_desk):
