@@ -1,24 +1,30 @@
 """Checks a sample of the runs that have ended."""
 
+import logging
 import time
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from django.db import InterfaceError, OperationalError
 from django.db.models import Exists, OuterRef, QuerySet, TextField
 from django.db.models.functions import MD5, Cast, Coalesce
+from django.utils.translation import gettext as _
 
 from evals.quality.assessing import describe, locked, store
 from evals.quality.evidence import Evidence
 from evals.quality.models import Assessment, Checks
-from evals.quality.rules import judge
+from evals.quality.rules import Finding, judge
 from reins.core.db.scope import rows, tenant_scope
 from reins.core.periodic import every, isolated
 from runs.models import Run
 from runs.rehearsals.models import Purpose, Rehearsal
 
+logger = logging.getLogger(__name__)
+
 BATCH = 500
 TURN_SECONDS = 2  # then the next agent has its turn
+OUTAGES = (OperationalError, InterfaceError, OSError)  # no fault of the run, which is tried again
 MARGIN = timedelta(seconds=5)  # a transaction takes its time a moment before others can see that it began
 
 
@@ -63,6 +69,15 @@ def _check(run_id: UUID, checks: Checks) -> None:
     store(assessment)
 
 
+def _pass_over(run_id: UUID, checks: Checks) -> None:
+    run = locked(run_id)
+    assessment = Assessment.objects.filter(pk=run_id).first() or Assessment(pk=run_id, run=run)
+    error = _("The run could not be read. The scheduler's log has the cause.")
+    assessment.checked_seq = run.seq
+    assessment.findings = [*assessment.findings, asdict(Finding(checks.name, "*", broken=False, error=error))]
+    store(assessment)
+
+
 def _take_turn(tenant_id: UUID, checks_id: UUID) -> bool:
     """True if runs are left."""
     horizon, deadline = _horizon(), time.monotonic() + TURN_SECONDS
@@ -73,8 +88,15 @@ def _take_turn(tenant_id: UUID, checks_id: UUID) -> bool:
         batch = list(due(checks).values_list("pk", "finished_at")[:BATCH]) if checks.spec.rules else []
     reached = None
     for count, (run_id, finished_at) in enumerate(batch, 1):
-        with tenant_scope(tenant_id):
-            _check(run_id, checks)
+        try:
+            with tenant_scope(tenant_id):
+                _check(run_id, checks)
+        except OUTAGES:
+            raise
+        except Exception:
+            logger.exception("Run %s could not be checked.", run_id)
+            with tenant_scope(tenant_id):
+                _pass_over(run_id, checks)
         if count == BATCH or time.monotonic() > deadline:
             reached = finished_at
             break

@@ -9,7 +9,7 @@ from evals.quality import tasks
 from evals.quality.models import Assessment
 from reins.core.db.scope import briefly, rows
 from runs.engine.script import Script
-from runs.models import Run
+from runs.models import Event, Run
 from runs.rehearsals.actions import rehearse
 from tests.desk import LOOK_UP
 from tests.servers import say
@@ -117,6 +117,21 @@ def test_two_schedulers_check_each_sampled_run_once_and_of_rehearsals_only_shado
         lots = {each.pk: hashlib.md5(str(each.pk).encode()).hexdigest() for each in Run.objects.all()}
         assert {each.pk for each in tasks.sampled(Run.objects.all(), 0.5)} == {pk for pk in lots if lots[pk] < "8"}
         assert not tasks.sampled(Run.objects.all(), 0)
+
+
+def test_an_unreadable_run_is_passed_over_and_says_so(open_desk, shop, caplog):
+    desk = open_desk(agent=ECHO)
+    shop.operator.apply(checks(POLITE))
+    broken, rude = desk.run(), desk.run("Stupid")
+    row = desk.row(broken)
+    with shop.scope():
+        Event.objects.create(tenant=shop.tenant, run=row, seq=row.seq + 1, type="garbled", at=row.finished_at, data={})
+    tasks.check_runs()
+    tasks.check_runs()
+    assert shop.viewer.get(f"/assessments/{rude['id']}")["flagged"]
+    [finding] = shop.viewer.get(f"/assessments/{broken['id']}")["findings"]
+    assert (finding["broken"], "could not be read" in finding["error"]) == (False, True)
+    assert caplog.text.count("could not be checked") == 1
 
 
 def test_a_run_whose_ending_commits_late_is_not_missed(open_desk, shop, monkeypatch):
