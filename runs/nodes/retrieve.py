@@ -8,18 +8,16 @@ import msgspec
 from msgspec.structs import replace
 
 from agents.nodes import RetrieveNode
-from reins.core.masking import summary
 from reins.core.templating import render
 from runs.engine import documents, guard, work
 from runs.engine import events as e
+from runs.engine.booking import payer_of
 from runs.engine.events.knowledge import KnowledgeSearched, Passage, knowledge_notes
 from runs.engine.plan import Fault, Plan
 from runs.engine.secrecy import withheld
 from runs.engine.state import Step
-from runs.engine.terms import terms_of
 from runs.nodes.place import Place, Result
 from tenants.budgets.ledger import Payer
-from tenants.models.base import data_key
 from tools.knowledge.readers import Reader
 from tools.knowledge.search import retrieve
 
@@ -29,14 +27,6 @@ TOKENS_PER_PASSAGE = 500
 def _reader(plan: Plan) -> Reader:
     run = plan.run
     return Reader(run.requester_id, plan.state.started.end_user or None, plan.manifest.agent_id, run.environment)
-
-
-def _payer(plan: Plan) -> Payer:
-    run, started = plan.run, plan.state.started
-    user, key = started.by, str(run.requester_id)
-    if started.end_user:
-        user, key = summary(started.end_user), data_key(run.tenant_id).digest(started.end_user.encode())
-    return replace(terms_of(plan).payer, run_id=run.id, environment=run.environment, user=user, user_key=key)
 
 
 def _job(
@@ -100,7 +90,7 @@ def search(plan: Plan, step: Step, knowledge: list[str], query: str, top_k: int)
     if work.is_idle(plan, step):
         versions = [plan.manifest.knowledge[reference] for reference in knowledge]
         query = withheld(plan, query, derived=True)  # an embedding model may be another company's
-        job = partial(_job, plan.run.tenant_id, versions, query, _reader(plan), top_k, _payer(plan))
+        job = partial(_job, plan.run.tenant_id, versions, query, _reader(plan), top_k, payer_of(plan))
         work.start(plan, step, "retrieve", job)
     return None
 
