@@ -117,6 +117,12 @@ class Run(TenantModel):
             models.Index(fields=["tenant", "requester", "id"], name="run_by_requester"),
             models.Index(fields=["tenant", "finished_at"], name="run_to_purge", condition=models.Q(purged_at=None)),
             models.Index(fields=["root"], name="run_by_root", condition=models.Q(root__isnull=False)),
+            models.Index(
+                fields=["tenant", "id"], name="run_held", condition=~models.Q(error="") & models.Q(finished_at=None)
+            ),
+            models.Index(
+                fields=["tenant", "id"], name="run_dead_letter", condition=models.Q(dead_letter=True, purged_at=None)
+            ),
             models.Index(fields=["wake_at"], name="run_due", condition=models.Q(wake_at__isnull=False)),
         ]
         constraints = [

@@ -67,7 +67,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=500, help="in each round")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=False, help="LangGraph and DBOS")
+    parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True, help="LangGraph and DBOS")
     options = parser.parse_args()
     rows = measure(**vars(options))
     best = {row["system"]: row for row in sorted(rows, key=lambda row: row["runs_per_second"])}

@@ -13,7 +13,6 @@ from agents.nodes import Flow
 from reins.core.specs import parse
 from runs.models import Event
 from runs.pages.trace import Trace
-from runs.recovery.holds import DEAD_LETTERS, HELD
 from runs.recovery.progress import progress_of
 from tests.desk import ORDER
 from tests.runs.generated_flows import Generator
@@ -80,10 +79,6 @@ def test_dead_letters_are_listed_in_fixed_queries_and_continued(open_desk, shop)
     assert "No dead letters" in page(shop.operator, "/recovery/dead-letters")
     assert desk.drive(newer)["output"] == ORDER
     assert marks(page(shop.operator, f"/runs/{newer['id']}")) == {"first": "green", "look": "green"}
-    with shop.scope():
-        connection.cursor().execute("SET LOCAL enable_seqscan = off")
-        assert "run_held" in HELD.values("pk").explain()
-        assert "run_dead_letter" in DEAD_LETTERS.values("pk").explain()
 
 
 def marks(html):

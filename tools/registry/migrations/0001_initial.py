@@ -1,12 +1,12 @@
+import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.utils.timezone
-import simple_history.models
-from django.conf import settings
-from django.db import migrations, models
-
 import reins.core.db.fields
 import reins.core.db.scope
+import simple_history.models
 import tenants.models.grants
+from django.conf import settings
+from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
@@ -26,6 +26,28 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("name", models.CharField(max_length=64)),
                 ("disabled_reason", models.CharField(blank=True, max_length=500)),
+                (
+                    "visibility",
+                    models.CharField(
+                        choices=[
+                            ("tenant", "Every agent of this tenant"),
+                            ("project", "The agents of its project"),
+                            ("private", "Only named agents"),
+                            ("public", "Public: other tenants may subscribe"),
+                        ],
+                        default="tenant",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "agents",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), blank=True, default=list, size=None
+                    ),
+                ),
+                ("dangerous_enabled", models.BooleanField(default=False)),
+                ("origin", models.UUIDField(blank=True, db_index=True, null=True)),
+                ("publisher", models.CharField(blank=True, max_length=100)),
                 ("history_id", models.AutoField(primary_key=True, serialize=False)),
                 ("history_date", models.DateTimeField(db_index=True)),
                 ("history_change_reason", models.CharField(max_length=100, null=True)),
@@ -87,6 +109,28 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("name", models.CharField(max_length=64)),
                 ("disabled_reason", models.CharField(blank=True, max_length=500)),
+                (
+                    "visibility",
+                    models.CharField(
+                        choices=[
+                            ("tenant", "Every agent of this tenant"),
+                            ("project", "The agents of its project"),
+                            ("private", "Only named agents"),
+                            ("public", "Public: other tenants may subscribe"),
+                        ],
+                        default="tenant",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "agents",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=64), blank=True, default=list, size=None
+                    ),
+                ),
+                ("dangerous_enabled", models.BooleanField(default=False)),
+                ("origin", models.UUIDField(blank=True, db_index=True, null=True)),
+                ("publisher", models.CharField(blank=True, max_length=100)),
                 (
                     "project",
                     models.ForeignKey(
@@ -203,6 +247,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("decided_at", models.DateTimeField(null=True)),
+                ("origin", models.UUIDField(null=True)),
                 (
                     "author",
                     models.ForeignKey(
@@ -252,6 +297,50 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Switch",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=reins.core.db.fields.new_id, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("tool", "Tool"),
+                            ("tool_version", "Tool version"),
+                            ("agent", "Agent"),
+                            ("agent_version", "Agent version"),
+                            ("model", "Model"),
+                            ("tenant", "Whole tenant"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("subject_id", models.UUIDField()),
+                ("name", models.CharField(max_length=100)),
+                ("reason", models.CharField(max_length=500)),
+                ("by", models.CharField(max_length=300)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        default=reins.core.db.scope.current_tenant_id,
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "switches",
+                "constraints": [models.UniqueConstraint(fields=("tenant", "subject_id"), name="switch_once")],
             },
         ),
         migrations.AddConstraint(
