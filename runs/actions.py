@@ -138,7 +138,7 @@ def start_run(
         **once,
         tenant=actor.tenant,
         version_id=version_id,
-        conversation=conversation or Conversation.objects.create(**party),
+        conversation=conversation or Conversation(**party),
         follows=conversation_id is not None,
         key=actor.key,
         end_user=summary(end_user),
@@ -149,7 +149,7 @@ def start_run(
     )
     if interrupt and conversation_id:
         _interrupt(conversation_id, actor)
-    inbox.open_run(run, started)
+    inbox.open_run(run, started, conversation=None if conversation else run.conversation)
     Tag.objects.bulk_create(Tag(run=run, digest=each) for each in tags(run.tenant_id, [end_user, *metadata.values()]))
     return run
 

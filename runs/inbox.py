@@ -4,9 +4,14 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import transaction
+from django.db.models import Model
 from django.utils import timezone
 
+from agents import validation
 from agents.manifest import manifest_of
+from agents.models import AgentVersion
+from reins.core.db.inserting import insert
+from reins.core.errors import NotReady, Problem
 from reins.core.masking import summary
 from runs.engine import events as e
 from runs.engine import records
@@ -14,7 +19,8 @@ from runs.engine.redaction import Redactor
 from runs.engine.values import as_text
 from runs.engine.waking import RESEND_SECONDS, send_for_worker
 from runs.live import hints
-from runs.models import Event, Original, Run, Status
+from runs.models import Conversation, Event, Original, Run, Status
+from tools.registry.switches import known_reasons
 
 
 def _resend_time() -> datetime:
@@ -32,20 +38,28 @@ def _encode(run: Run, event: e.Event) -> records.Record:
     return records.encode(run.tenant_id, run.pk, run.seq, event, redactor)
 
 
-def _write(run: Run, record: records.Record) -> None:
-    place = {"tenant_id": run.tenant_id, "run": run, "seq": record.seq}
-    Event.objects.create(**place, type=record.type, at=timezone.now(), data=record.data, digest=record.digest)
-    if record.sealed:
-        Original.objects.create(**place, sealed=record.sealed)
+def _write(run: Run, record: records.Record, *others: Model) -> None:
+    place = {"tenant_id": run.tenant_id, "run_id": run.pk, "seq": record.seq}
+    event = Event(**place, type=record.type, at=timezone.now(), data=record.data, digest=record.digest)
+    insert(*others, event, *([Original(**place, sealed=record.sealed)] if record.sealed else []))
     transaction.on_commit(partial(send_for_worker, run.tenant_id, run.pk))
 
 
-def open_run(run: Run, started: e.RunStarted) -> None:
+def _refuse_what_is_switched_off(run: Run) -> None:
+    """A called agent is halted at its first step instead, where its caller learns why."""
+    if run.parent_id is None and (off := known_reasons(run.tenant)):
+        version = AgentVersion.objects.select_related("resource").get(pk=run.version_id)
+        if reason := validation.halt(version, off):
+            raise NotReady(Problem("agent", reason))
+
+
+def open_run(run: Run, started: e.RunStarted, *, conversation: Conversation | None = None) -> None:
+    """Every run begins here. `conversation` is the run's own, if it is new too."""
+    _refuse_what_is_switched_off(run)
     run.seq, run.wake_at = 1, _resend_time()
     first = _encode(run, started)
     run.summary = summary(as_text(first.data["input"]))
-    run.save(force_insert=True)
-    _write(run, first)
+    _write(run, first, *filter(None, [conversation]), run)
 
 
 def deliver(run: Run, event: e.Event, status: Status | None = None) -> None:

@@ -6,7 +6,7 @@ A count shows how much room is left. That many tickets go into Valkey, and the n
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -36,13 +36,13 @@ def first_id_at(moment: datetime) -> UUID:
     return UUID(int=int(moment.timestamp() * 1000) << 80)
 
 
-def _has_room(key: str, counted: QuerySet[Run], most: int, *, stays_full: int) -> bool:
+def _has_room(key: str, counted: Q, most: int, *, stays_full: int) -> bool:
     if left := _take(key):
         return bool(left != FULL)
     rows("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [key])
     if left := _take(key):  # whoever held the lock has counted
         return bool(left != FULL)
-    room = most - counted.count()
+    room = most - Run.objects.filter(counted).count()
     if room <= 0:
         _issue(key, FULL, stays_full)
     elif room > MARGIN:
@@ -56,14 +56,15 @@ def admit_run(tenant: Tenant, *, rehearsal: bool = False) -> None:
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
     key = valkey.name(tenant.pk, "rehearsal-room" if rehearsal else "room", tenant.epoch)
     rehearsed = Q(metadata__has_key=REHEARSAL)
-    runs = Run.objects.filter(rehearsed if rehearsal else ~rehearsed)
-    names = {"runs": _("rehearsals") if rehearsal else _("runs")}
-    today = runs.filter(pk__gte=first_id_at(midnight))
-    if not _has_room(f"{key}.{now:%F}", today, quota.runs_per_day, stays_full=600):
+    kind = rehearsed if rehearsal else ~rehearsed
+    if not _has_room(f"{key}.{now:%F}", kind & Q(pk__gte=first_id_at(midnight)), quota.runs_per_day, stays_full=600):
         message = _("This tenant may start %(most)d %(runs)s a day (UTC). Ask a platform operator for more.")
-        tomorrow = midnight + timedelta(days=1)
-        raise TooMany(message % (names | {"most": quota.runs_per_day}), retry_after=(tomorrow - now).total_seconds())
-    working = runs.filter(wake_at__isnull=False, status__in=IN_PROGRESS)
-    if not _has_room(key, working, quota.runs_in_progress, stays_full=1):
+        most, wait = quota.runs_per_day, (midnight + timedelta(days=1) - now).total_seconds()
+    elif not _has_room(
+        key, kind & Q(wake_at__isnull=False, status__in=IN_PROGRESS), quota.runs_in_progress, stays_full=1
+    ):
         message = _("This tenant may have %(most)d %(runs)s in progress. Try again when some have ended.")
-        raise TooMany(message % (names | {"most": quota.runs_in_progress}), retry_after=1)
+        most, wait = quota.runs_in_progress, 1
+    else:
+        return
+    raise TooMany(message % {"most": most, "runs": _("rehearsals") if rehearsal else _("runs")}, retry_after=wait)
