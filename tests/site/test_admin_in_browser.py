@@ -25,6 +25,7 @@ def people(address):
 def test_an_operator_asks_an_owner_approves_and_sees_what_was_opened(people, address, visit):  # noqa: F811
     shop, operator = people
     owner = visit(f"http://{address}", shop.owner.email, PASSWORD)
+    owner.get_by_role("button", name="Settings").click()
     owner.get_by_role("link", name="Support access").click()
     admin = visit(f"http://{address}")
     admin.goto("/admin/")

@@ -36,7 +36,9 @@ def test_embeddings_match_the_official_sdk_and_come_back_in_order():
     packed = base64.b64encode(struct.pack("<2f", 0.5, -1)).decode()
     data = [{"index": 1, "embedding": [1, 2]}, {"index": 0, "embedding": packed}]
     with Service(lambda request: {"data": data, "usage": {"prompt_tokens": 7}}) as server:
-        spec = ModelSpec(purpose="embedding", base_url=server.url, model="e", dimensions=2)
+        spec = ModelSpec(
+            purpose="embedding", base_url=server.url, model="e", dimensions=2, classification="confidential"
+        )
         answer = gateway.embed(spec, ["a", "b"], api_key=KEY, allow=[server.host])
         sdk(openai.OpenAI, base_url=server.url).embeddings.create(model="e", input=["a", "b"], dimensions=2)
         ours, theirs = ((each.target, each.json) for each in server.requests)
