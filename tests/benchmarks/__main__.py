@@ -65,8 +65,8 @@ def measure(runs, rounds, peers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=500, help="in each round")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=400, help="in each round")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True, help="LangGraph and DBOS")
     options = parser.parse_args()
     rows = measure(**vars(options))
