@@ -8,7 +8,7 @@ import pytest
 import urllib3
 from playwright.sync_api import expect
 
-from tests.stack import reins_up
+from tests.stack import eventually, reins_up
 
 PATIENCE = 30_000  # milliseconds
 # Every text that the growing answer shows, however briefly.
@@ -132,3 +132,17 @@ def test_calls_are_edited_and_approved_one_after_another_by_keyboard(visit, rein
     operator.get_by_role("button", name="Approve").click()
     expect(builder.locator(".answer").last).to_contain_text("not as you asked")
     assert [each["amount"] for each in refunds(reins) if each["order_id"] == "A-1043"] == [5, 6]
+
+
+@pytest.mark.parametrize("name", ["support", "after-sales"])
+def test_the_demos_agents_pass_the_default_gate(reins, name):
+    headers = {"Authorization": "Bearer " + re.search(r"reins_[\w-]{40,}", reins.output)[0]}
+
+    def api(method, path):
+        return urllib3.request(method, f"{reins.url}/api/v1{path}", headers=headers, timeout=30).json()
+
+    version = api("GET", f"/agents?name={name}")["results"][0]["deployments"]["dev"]
+    path = f"/evaluations/{api('POST', f'/versions/{version}/evaluate')['id']}"
+    eventually(lambda: api("GET", path)["status"] != "running")
+    faults = {case["name"]: case["result"]["faults"] for case in api("GET", f"{path}/cases")["results"]}
+    assert (api("GET", path)["status"], {case: found for case, found in faults.items() if found}) == ("passed", {})

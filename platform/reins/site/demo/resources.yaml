@@ -105,8 +105,11 @@ input:
 output:
   type: object
   properties:
-    status: {type: string}
+    order_id: {type: string, examples: [A-1042]}
+    status: {type: string, examples: [shipped]}
+    items: {type: array, items: {type: string}}
     total: {type: number}
+    refunded: {type: number}
     refundable: {type: number}
     recipient:
       type: object
@@ -130,6 +133,10 @@ input:
     amount: {type: number, title: Amount in dollars, exclusiveMinimum: 0, maximum: 500}
     customer: {type: string}
   required: [order_id, amount]
+output:
+  type: object
+  properties:
+    refund_id: {type: string}
 ---
 kind: Agent
 name: support
