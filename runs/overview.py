@@ -12,9 +12,9 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from reins.core import valkey
+from reins.core.db.fields import first_id_at
 from reins.core.db.scope import rows
 from reins.core.ui.formats import duration, money
-from runs.quotas import first_id_at
 from runs.tasks import HEARTBEAT
 from tenants.models import Tenant
 

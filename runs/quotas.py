@@ -3,14 +3,14 @@
 A count shows how much room is left. That many tickets go into Valkey, and the next count is due when they are gone.
 """
 
-from datetime import datetime, timedelta
-from uuid import UUID
+from datetime import timedelta
 
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from reins.core import valkey
+from reins.core.db.fields import first_id_at
 from reins.core.db.scope import rows
 from reins.core.errors import TooMany
 from reins.core.limits import Counter
@@ -29,11 +29,6 @@ if left > 0 then redis.call('DECR', KEYS[1]) end
 return left
 """)
 _issue = Counter("redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])")
-
-
-def first_id_at(moment: datetime) -> UUID:
-    """Ids begin with their time, and unlike `created_at` they are indexed."""
-    return UUID(int=int(moment.timestamp() * 1000) << 80)
 
 
 def _has_room(key: str, counted: Q, most: int, *, stays_full: int) -> bool:

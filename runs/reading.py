@@ -34,10 +34,6 @@ def _field(run: Run, seq: int, name: str, actor: Actor) -> Any:
     return (event.data | _own_fields(event, run, actor))[name]
 
 
-def input_of(run: Run, actor: Actor) -> Any:
-    return _field(run, 1, "input", actor)
-
-
 def output_of(run: Run, actor: Actor) -> Any:
     return _field(run, run.seq, "output", actor) if run.status == Status.SUCCEEDED else None
 

@@ -12,12 +12,12 @@ from agents.models import Agent, AgentVersion
 from evals.evaluations.models import Evaluation, SpotCheck, Trial
 from evals.evaluations.verdicts import baseline_for
 from evals.gates.resolving import Resolved, resolve
+from reins.core.db.fields import first_id_at
 from reins.core.errors import Conflict, Denied, NotReady, Problem, TooMany
 from reins.core.masking import summary
 from reins.core.specs import canonical, plain
 from runs import actions as runs
 from runs.models import ENDED, Run
-from runs.quotas import first_id_at
 from tenants.acting import action
 from tenants.actors import Actor
 from tenants.audit.log import record

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from math import ceil
-from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -11,6 +10,7 @@ from evals.gates.spec import Stage
 from evals.quality.signals import faulted, feedback_of
 from evals.releases.models import Release
 from evals.releases.rule import WINDOW, Sample, Traffic
+from reins.core.db.fields import first_id_at
 from reins.core.db.scope import rows
 from runs.models import ENDED, Run, Status
 from runs.rehearsals.models import rehearsed
@@ -36,7 +36,7 @@ FROM runs_event WHERE run_id = ANY(%s) GROUP BY run_id
 
 def _since(runs: QuerySet[Run], age: timedelta) -> QuerySet[Run]:
     """Ids begin with their time, and are indexed."""
-    return runs.filter(pk__gte=UUID(int=int((timezone.now() - age).timestamp() * 1000) << 80))
+    return runs.filter(pk__gte=first_id_at(timezone.now() - age))
 
 
 def real_runs(release: Release) -> QuerySet[Run]:

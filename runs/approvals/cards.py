@@ -18,7 +18,6 @@ from runs.models import Approval, Stake
 from runs.pages.forms import SchemaForm
 from runs.pages.rows import Row
 from tenants.actors import Actor
-from tenants.models import Member
 from tools.registry.models import ToolVersion
 
 MOST_LOOK_UPS = 5
@@ -135,7 +134,7 @@ def cards(approvals: Sequence[Approval], actor: Actor) -> list[Card]:
     if not approvals:
         return []
     by_run, deciders = backgrounds({each.run for each in approvals}), staff()
-    alone = Member.objects.filter(is_service=False).count() == 1
+    alone = actor.is_alone
     shown = []
     for card in reading.cards(approvals, actor):
         approval = card.approval

@@ -12,9 +12,9 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents.models import ToolTrial
+from reins.core.db.fields import first_id_at
 from reins.core.db.scope import rows
 from runs.models import Run
-from runs.quotas import first_id_at
 from runs.rehearsals.models import rehearsed
 from tenants.actors import Actor
 from tools.registry.models import ToolVersion

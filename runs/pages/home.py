@@ -1,10 +1,10 @@
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
 from agents.models import Agent, Deployment, permission_to_run
+from reins.core.db.fields import first_id_at
 from runs.approvals.cards import APPROVALS
 from runs.models import Approval, Run, Status
 from runs.pages.tables import RUNS, RunTable
@@ -59,7 +59,7 @@ class Home(TemplatePage):
     def _today(self) -> dict[str, Any]:
         midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
         # Ids begin with their time, and unlike `created_at` they have an index.
-        runs = Run.objects.visible_to(self.actor).filter(pk__gte=UUID(int=int(midnight.timestamp() * 1000) << 80))
+        runs = Run.objects.visible_to(self.actor).filter(pk__gte=first_id_at(midnight))
         failed = Q(status__in=(Status.FAILED, Status.BUDGET_EXHAUSTED))
         # A run's cost includes that of the agents that it called.
         real = runs.filter(parent=None).exclude(rehearsed())

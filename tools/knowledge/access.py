@@ -14,8 +14,6 @@ from tenants.models import Group, Member
 from tools.knowledge.models import Document
 from tools.knowledge.readers import EVERYONE, Reader, end_user_mark, principals
 
-AUDIENCE = ("people", "groups", "end_users")
-
 
 def readable(document_ids: Iterable[UUID | str], actor: Actor, *, end_user: str | None = None) -> set[UUID]:
     """Those that the actor, or the end user they act for, may open now."""

@@ -6,7 +6,6 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from reins.core.errors import Invalid
-from tenants.models import Member
 from tenants.pages import ActionPage, ListPage
 from tenants.resources.actions import Saved
 from tenants.resources.forms import VersionForm
@@ -83,7 +82,7 @@ class ToolPage(ResourcePage):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(**kwargs)
         version, spec = context["version"], context["spec"]
-        needs_colleague = self.actor.is_behind(version.author) and Member.objects.filter(is_service=False).count() > 1
+        needs_colleague = self.actor.is_behind(version.author) and not self.actor.is_alone
         versions = list(context["versions"])
         usage.supply(versions, self.actor)
         return context | {
